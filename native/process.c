@@ -1,0 +1,45 @@
+/* Facts about this process, and the platform's error numbers. */
+#include "shim.h"
+
+#include <string.h>
+#include <sys/resource.h>
+
+BM_EXPORT const char *bm_error_text(int code) {
+    return code == BM_UNKNOWN_ERROR ? "no error code was given" : strerror(code);
+}
+
+/* The names of the errors that Java tells apart, since their numbers differ between platforms. */
+BM_EXPORT const char *bm_error_name(int code) {
+    switch (code) {
+    case EADDRINUSE: return "EADDRINUSE";
+    case ECONNREFUSED: return "ECONNREFUSED";
+    case EMFILE: return "EMFILE";
+    case ENAMETOOLONG: return "ENAMETOOLONG";
+    case ENOMEM: return "ENOMEM";
+    case ETIMEDOUT: return "ETIMEDOUT";
+    default: return "";
+    }
+}
+
+BM_EXPORT int64_t bm_user_id(void) { return geteuid(); }
+
+static int64_t soft_limit(int resource) {
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) != 0) return bm_failure();
+    return limit.rlim_cur == RLIM_INFINITY || limit.rlim_cur > INT64_MAX ? INT64_MAX : (int64_t)limit.rlim_cur;
+}
+
+BM_EXPORT int64_t bm_memlock_limit(void) { return soft_limit(RLIMIT_MEMLOCK); }
+
+BM_EXPORT int64_t bm_open_file_limit(void) { return soft_limit(RLIMIT_NOFILE); }
+
+/* Ends the process without exit handlers: a verbs library's own may hang once its link is lost. */
+BM_EXPORT void bm_exit_now(int status) { _exit(status); }
+
+/* A core would hold every mapped slab, and delay the exit that frees the port. */
+BM_EXPORT void bm_forbid_core_dumps(void) {
+    struct rlimit none = {0, 0};
+    setrlimit(RLIMIT_CORE, &none);
+}
+
+BM_EXPORT int bm_close(int fd) { return close(fd) == 0 ? 0 : bm_failure(); }

@@ -1,0 +1,173 @@
+/* Opens Unix and TCP stream sockets. All are non-blocking and close on exec. */
+#include "shim.h"
+#include "socket.h"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <net/if.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#define BACKLOG 128
+
+union any_address {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+    struct sockaddr_un local;
+};
+
+static int set_option(int fd, int level, int name, int value) {
+    return setsockopt(fd, level, name, &value, sizeof value);
+}
+
+static int prepare(int fd) {
+    if (fd < 0) return bm_failure();
+    if (fcntl(fd, F_SETFD, FD_CLOEXEC) != 0 || fcntl(fd, F_SETFL, O_NONBLOCK) != 0) return bm_close_after_failure(fd);
+#ifdef __APPLE__
+    set_option(fd, SOL_SOCKET, SO_NOSIGPIPE, 1);
+#endif
+    set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1); /* a Unix socket refuses this, harmlessly */
+    return fd;
+}
+
+static int unix_address(const char *path, union any_address *out) {
+    memset(out, 0, sizeof *out);
+    if (strlen(path) >= sizeof out->local.sun_path) return -ENAMETOOLONG;
+    out->local.sun_family = AF_UNIX;
+    strcpy(out->local.sun_path, path);
+    return (int)sizeof out->local;
+}
+
+static int ip_address(const uint8_t *ip, int ip_size, int scope, int port, union any_address *out) {
+    memset(out, 0, sizeof *out);
+    if (ip_size == 4) {
+        out->v4.sin_family = AF_INET;
+        out->v4.sin_port = htons((uint16_t)port);
+        memcpy(&out->v4.sin_addr, ip, 4);
+        return (int)sizeof out->v4;
+    }
+    out->v6.sin6_family = AF_INET6;
+    out->v6.sin6_port = htons((uint16_t)port);
+    out->v6.sin6_scope_id = (uint32_t)scope;
+    memcpy(&out->v6.sin6_addr, ip, 16);
+    return (int)sizeof out->v6;
+}
+
+static int listen_at(const union any_address *address, int size) {
+    if (size < 0) return size;
+    int family = address->any.sa_family;
+    int fd = prepare(socket(family, SOCK_STREAM, 0));
+    if (fd < 0) return fd;
+    if (family != AF_UNIX) set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+    if (family == AF_INET6) set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+    if (bind(fd, &address->any, (socklen_t)size) != 0 || listen(fd, BACKLOG) != 0) return bm_close_after_failure(fd);
+    return fd;
+}
+
+static int bind_to_interface(int fd, int family, const char *name) {
+#ifdef __APPLE__
+    int index = (int)if_nametoindex(name);
+    if (index == 0) return -1;
+    return family == AF_INET ? set_option(fd, IPPROTO_IP, IP_BOUND_IF, index)
+                             : set_option(fd, IPPROTO_IPV6, IPV6_BOUND_IF, index);
+#else
+    (void)family;
+    return setsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, name, (socklen_t)strlen(name));
+#endif
+}
+
+static int connect_to(const union any_address *address, int size, const char *interface, int timeout_ms) {
+    if (size < 0) return size;
+    int family = address->any.sa_family;
+    int fd = prepare(socket(family, SOCK_STREAM, 0));
+    if (fd < 0) return fd;
+    if (interface[0] != '\0' && bind_to_interface(fd, family, interface) != 0) return bm_close_after_failure(fd);
+    if (connect(fd, &address->any, (socklen_t)size) == 0) return fd;
+    if (errno != EINPROGRESS && errno != EINTR) return bm_close_after_failure(fd);
+
+    int error = -bm_await(fd, POLLOUT, timeout_ms);
+    socklen_t error_size = sizeof error;
+    if (error == 0 && getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &error_size) != 0) error = errno;
+    if (error == 0) return fd;
+    close(fd);
+    return -error;
+}
+
+BM_EXPORT int bm_unix_listen(const char *path) {
+    union any_address address;
+    return listen_at(&address, unix_address(path, &address));
+}
+
+BM_EXPORT int bm_unix_connect(const char *path, int timeout_ms) {
+    union any_address address;
+    return connect_to(&address, unix_address(path, &address), "", timeout_ms);
+}
+
+BM_EXPORT int bm_tcp_listen(const uint8_t *ip, int ip_size, int scope, int port) {
+    union any_address address;
+    return listen_at(&address, ip_address(ip, ip_size, scope, port, &address));
+}
+
+/* An interface name that is not empty forces the connection out through that interface. */
+BM_EXPORT int bm_tcp_connect(const uint8_t *ip, int ip_size, int scope, int port, const char *interface,
+                             int timeout_ms) {
+    union any_address address;
+    return connect_to(&address, ip_address(ip, ip_size, scope, port, &address), interface, timeout_ms);
+}
+
+BM_EXPORT int bm_accept(int listener, int timeout_ms) {
+    int ready = bm_await(listener, POLLIN, timeout_ms);
+    if (ready != 0) return ready;
+    int fd = accept(listener, NULL, NULL);
+    if (fd < 0 && (errno == EAGAIN || errno == ECONNABORTED || errno == EINTR)) return -ETIMEDOUT;
+    return prepare(fd);
+}
+
+BM_EXPORT int bm_local_port(int fd) {
+    union any_address address;
+    socklen_t size = sizeof address;
+    if (getsockname(fd, &address.any, &size) != 0) return bm_failure();
+    return ntohs(address.any.sa_family == AF_INET ? address.v4.sin_port : address.v6.sin6_port);
+}
+
+/* Writes the far end's IP address to ip, which has room for 16 bytes, and returns its size. */
+BM_EXPORT int bm_remote_ip(int fd, uint8_t *ip) {
+    union any_address address;
+    socklen_t size = sizeof address;
+    if (getpeername(fd, &address.any, &size) != 0) return bm_failure();
+    if (address.any.sa_family == AF_INET) {
+        memcpy(ip, &address.v4.sin_addr, 4);
+        return 4;
+    }
+    memcpy(ip, &address.v6.sin6_addr, 16);
+    return 16;
+}
+
+/* Writes the user id and the process id of a Unix socket's far end. */
+BM_EXPORT int bm_remote_process(int fd, int64_t *user_and_pid) {
+#ifdef __APPLE__
+    uid_t user;
+    gid_t group;
+    pid_t pid;
+    socklen_t size = sizeof pid;
+    if (getpeereid(fd, &user, &group) != 0 || getsockopt(fd, SOL_LOCAL, LOCAL_PEERPID, &pid, &size) != 0) {
+        return bm_failure();
+    }
+    user_and_pid[0] = user;
+    user_and_pid[1] = pid;
+#else
+    struct ucred credentials;
+    socklen_t size = sizeof credentials;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0) return bm_failure();
+    user_and_pid[0] = credentials.uid;
+    user_and_pid[1] = credentials.pid;
+#endif
+    return 0;
+}
+
+BM_EXPORT void bm_shutdown(int fd) { shutdown(fd, SHUT_RDWR); }

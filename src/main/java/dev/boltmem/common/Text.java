@@ -1,0 +1,28 @@
+package dev.boltmem.common;
+
+import java.util.Objects;
+
+/** Puts a user's text into a message or a log line. */
+public final class Text {
+    private static final int LONGEST_QUOTE = 220;
+
+    private Text() {}
+
+    /** Quotes text, shortened and with control characters escaped, so that it cannot forge a line or a colour. */
+    public static String quote(String text) {
+        StringBuilder quoted = new StringBuilder("\"");
+        text.codePoints().limit(LONGEST_QUOTE).forEach(character -> {
+            if (Character.isISOControl(character)) {
+                quoted.append(String.format("\\u%04x", character));
+            } else {
+                quoted.appendCodePoint(character);
+            }
+        });
+        boolean shortened = text.codePointCount(0, text.length()) > LONGEST_QUOTE;
+        return quoted.append(shortened ? "...\"" : "\"").toString();
+    }
+
+    public static String causeOf(Throwable failure) {
+        return Objects.requireNonNullElse(failure.getMessage(), failure.toString());
+    }
+}

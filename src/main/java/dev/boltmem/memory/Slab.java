@@ -1,0 +1,52 @@
+package dev.boltmem.memory;
+
+import dev.boltmem.common.Sizes;
+import dev.boltmem.platform.Descriptor;
+import dev.boltmem.platform.SharedMemory;
+
+/** One shared-memory object, mapped and registered once, then reused. */
+public final class Slab {
+    /** Apple's page size. Regions and slabs are multiples of it on every platform. */
+    public static final long PAGE_BYTES = 16 * Sizes.KIB;
+
+    private final String id;
+    private final long sequence;
+    private final SharedMemory memory;
+    private final DirtyPages dirtyPages;
+
+    public Slab(String id, long sequence, SharedMemory memory) {
+        this.id = id;
+        this.sequence = sequence;
+        this.memory = memory;
+        this.dirtyPages = new DirtyPages(memory.address());
+    }
+
+    public String id() {
+        return id;
+    }
+
+    long sequence() {
+        return sequence;
+    }
+
+    public long address() {
+        return memory.address();
+    }
+
+    public long size() {
+        return memory.size();
+    }
+
+    public Descriptor descriptor() {
+        return memory.descriptor();
+    }
+
+    DirtyPages dirtyPages() {
+        return dirtyPages;
+    }
+
+    void unmap() {
+        dirtyPages.forget();
+        memory.close();
+    }
+}

@@ -1,0 +1,46 @@
+package dev.boltmem.platform;
+
+/** The operating system, and this process's standing in it. */
+public final class Os {
+    static {
+        Shim.bind(Os.class);
+    }
+
+    private Os() {}
+
+    public static boolean isMac() {
+        return com.sun.jna.Platform.isMac();
+    }
+
+    public static long userId() {
+        return bm_user_id();
+    }
+
+    /** In bytes; {@link Long#MAX_VALUE} if there is none. */
+    public static long memlockLimit() {
+        return bm_memlock_limit();
+    }
+
+    public static long openFileLimit() {
+        return bm_open_file_limit();
+    }
+
+    public static void forbidCoreDumps() {
+        bm_forbid_core_dumps();
+    }
+
+    /** Ends the process without running any library's exit handlers. */
+    public static void exitNow(int status) {
+        bm_exit_now(status);
+    }
+
+    private static native long bm_user_id();
+
+    private static native long bm_memlock_limit();
+
+    private static native long bm_open_file_limit();
+
+    private static native void bm_forbid_core_dumps();
+
+    private static native void bm_exit_now(int status);
+}

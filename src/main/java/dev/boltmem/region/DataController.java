@@ -1,0 +1,86 @@
+package dev.boltmem.region;
+
+import dev.boltmem.common.Code;
+import dev.boltmem.common.Limits;
+import dev.boltmem.common.Problem;
+import io.swagger.v3.oas.annotations.Operation;
+import io.swagger.v3.oas.annotations.media.Content;
+import io.swagger.v3.oas.annotations.media.Schema;
+import io.swagger.v3.oas.annotations.responses.ApiResponse;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import java.util.concurrent.Semaphore;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.MediaType;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.PathVariable;
+import org.springframework.web.bind.annotation.PutMapping;
+import org.springframework.web.bind.annotation.RequestMapping;
+import org.springframework.web.bind.annotation.RequestParam;
+import org.springframework.web.bind.annotation.RestController;
+
+/** A region's bytes over HTTP. Streams take no thread while they wait, so slow clients starve nobody. */
+@RestController
+@RequestMapping("/regions/{ref}/data")
+class DataController {
+    private static final String BYTES = MediaType.APPLICATION_OCTET_STREAM_VALUE;
+
+    private final Regions regions;
+    private final Semaphore streams = new Semaphore(Limits.STREAMS);
+
+    DataController(Regions regions) {
+        this.regions = regions;
+    }
+
+    @PutMapping
+    @Operation(
+            summary = "Write the body, as raw bytes, into a region",
+            requestBody =
+                    @io.swagger.v3.oas.annotations.parameters.RequestBody(
+                            content = @Content(mediaType = BYTES, schema = @Schema(type = "string", format = "binary"))))
+    @ApiResponse(responseCode = "204", description = "Every byte is in place")
+    void put(
+            @PathVariable String ref,
+            @RequestParam(defaultValue = "0") long offset,
+            HttpServletRequest request,
+            HttpServletResponse response)
+            throws IOException {
+        Limits.checkBetween("offset", offset, 0, Long.MAX_VALUE);
+        if (request.getHeader(HttpHeaders.CONTENT_RANGE) != null) {
+            throw Problem.invalid("An upload does not take Content-Range. Give its place with ?offset=.");
+        }
+        stream(ref, request, response, stream -> Upload.start(stream, offset));
+    }
+
+    @GetMapping
+    @Operation(summary = "Read a region's bytes, or the one range in the Range header")
+    @ApiResponse(
+            responseCode = "200",
+            content = @Content(mediaType = BYTES, schema = @Schema(type = "string", format = "binary")))
+    void get(@PathVariable String ref, HttpServletRequest request, HttpServletResponse response) throws IOException {
+        stream(ref, request, response, Download::start);
+    }
+
+    @FunctionalInterface
+    private interface Starter {
+        void start(HeldStream stream) throws IOException;
+    }
+
+    private void stream(String ref, HttpServletRequest request, HttpServletResponse response, Starter starter)
+            throws IOException {
+        Hold hold = regions.open(ref, Holder.http(request.getRemoteAddr() + ":" + request.getRemotePort()));
+        if (!streams.tryAcquire()) {
+            hold.close();
+            throw Problem.of(
+                    Code.LIMIT_EXCEEDED, "%d uploads and downloads are running, which is the limit.", Limits.STREAMS);
+        }
+        HeldStream stream = new HeldStream(hold, request, response, streams::release);
+        try {
+            starter.start(stream);
+        } catch (IOException | RuntimeException refused) {
+            stream.release();
+            throw refused;
+        }
+    }
+}

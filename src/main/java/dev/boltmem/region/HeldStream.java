@@ -1,0 +1,106 @@
+package dev.boltmem.region;
+
+import dev.boltmem.common.Json;
+import dev.boltmem.common.Problem;
+import dev.boltmem.platform.RawMemory;
+import jakarta.servlet.AsyncContext;
+import jakarta.servlet.AsyncEvent;
+import jakarta.servlet.AsyncListener;
+import jakarta.servlet.ServletOutputStream;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.MediaType;
+
+/** An HTTP exchange with a hold, which ends with the exchange however that ends, and never during a copy. */
+final class HeldStream implements AsyncListener {
+    static final int CHUNK_BYTES = 64 << 10;
+
+    final Hold hold;
+    final HttpServletRequest request;
+    final HttpServletResponse response;
+    private final List<Runnable> cleanUps = new ArrayList<>();
+    private @Nullable AsyncContext async;
+    private boolean released;
+
+    HeldStream(Hold hold, HttpServletRequest request, HttpServletResponse response, Runnable afterRelease) {
+        this.hold = hold;
+        this.request = request;
+        this.response = response;
+        cleanUps.add(hold::close);
+        cleanUps.add(afterRelease);
+    }
+
+    synchronized void onRelease(Runnable cleanUp) {
+        cleanUps.add(cleanUp);
+    }
+
+    /** The stream may last as long as it moves: the connector's timeout ends one that stalls. */
+    void goAsync() {
+        hold.region().countUse();
+        async = request.startAsync();
+        async.setTimeout(0);
+        async.addListener(this);
+    }
+
+    /** Lends a window on the region's bytes. */
+    synchronized void access(long offset, int length, Consumer<ByteBuffer> copy) throws IOException {
+        if (released) {
+            throw new IOException("the exchange has ended");
+        }
+        copy.accept(RawMemory.view(hold.address(offset, length), length));
+    }
+
+    synchronized void release() {
+        if (!released) {
+            released = true;
+            cleanUps.forEach(Runnable::run);
+        }
+    }
+
+    /** Releases before it answers, so that the client's next call finds the write over. */
+    void finish() {
+        release();
+        AsyncContext running = async;
+        async = null;
+        if (running != null) {
+            running.complete();
+        }
+    }
+
+    void finishWith(Problem problem) throws IOException {
+        release();
+        byte[] body = Json.MAPPER.writeValueAsBytes(problem.body());
+        response.setStatus(problem.code().status());
+        response.setContentType(MediaType.APPLICATION_PROBLEM_JSON_VALUE);
+        response.setContentLength(body.length);
+        response.setHeader(HttpHeaders.CONNECTION, "close");
+        ServletOutputStream out = response.getOutputStream();
+        out.write(body);
+        finish();
+    }
+
+    @Override
+    public void onComplete(AsyncEvent event) {
+        release();
+    }
+
+    @Override
+    public void onTimeout(AsyncEvent event) {
+        finish();
+    }
+
+    @Override
+    public void onError(AsyncEvent event) {
+        finish();
+    }
+
+    @Override
+    public void onStartAsync(AsyncEvent event) {}
+}

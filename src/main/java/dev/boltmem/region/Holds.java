@@ -1,0 +1,97 @@
+package dev.boltmem.region;
+
+import dev.boltmem.memory.Allocator;
+import io.micrometer.core.instrument.Clock;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/** Every open hold. A region's memory goes back to the allocator here, when it has ended and its last hold has. */
+public final class Holds {
+    public record View(
+            String region,
+            @Nullable String name,
+            boolean deleted,
+            long bytes,
+            String kind,
+            String holder,
+            @Nullable Long pid,
+            long ageMs) {}
+
+    private final Allocator allocator;
+    private final Clock clock;
+    private final Set<Hold> open = ConcurrentHashMap.newKeySet();
+    private final AtomicLong drainingBytes = new AtomicLong();
+
+    public Holds(Allocator allocator, Clock clock) {
+        this.allocator = allocator;
+        this.clock = clock;
+    }
+
+    /** Refuses a region that is gone. */
+    public Hold take(Region region, Holder holder) {
+        region.addHold(false);
+        return listed(region, holder);
+    }
+
+    /** Another hold on the same region, which may have been deleted since. */
+    public Hold share(Hold hold) {
+        hold.region().addHold(true);
+        return listed(hold.region(), hold.holder());
+    }
+
+    private Hold listed(Region region, Holder holder) {
+        Hold hold = new Hold(region, holder, clock.monotonicTime(), this::release);
+        open.add(hold);
+        return hold;
+    }
+
+    private void release(Hold hold) {
+        open.remove(hold);
+        if (hold.region().removeHold()) {
+            free(hold.region());
+        }
+    }
+
+    void end(Region region, String how) {
+        drainingBytes.addAndGet(region.range().length());
+        if (region.end(how)) {
+            free(region);
+        }
+    }
+
+    private void free(Region region) {
+        drainingBytes.addAndGet(-region.range().length());
+        allocator.free(region.range());
+    }
+
+    /** Bytes of regions that are gone from the API but still held. */
+    public long drainingBytes() {
+        return drainingBytes.get();
+    }
+
+    public int count() {
+        return open.size();
+    }
+
+    /** Oldest first. */
+    public List<View> list() {
+        long now = clock.monotonicTime();
+        return open.stream()
+                .sorted(Comparator.comparingLong(Hold::sinceNanos))
+                .map(hold -> new View(
+                        hold.region().id(),
+                        hold.region().name(),
+                        hold.region().status().gone() != null,
+                        hold.region().size(),
+                        hold.holder().kind(),
+                        hold.holder().id(),
+                        hold.holder().pid(),
+                        TimeUnit.NANOSECONDS.toMillis(Math.max(0, now - hold.sinceNanos()))))
+                .toList();
+    }
+}

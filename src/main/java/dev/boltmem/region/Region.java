@@ -1,0 +1,266 @@
+package dev.boltmem.region;
+
+import dev.boltmem.common.Code;
+import dev.boltmem.common.Problem;
+import dev.boltmem.memory.Range;
+import java.time.Instant;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One region and its lifecycle: {@code LIVE} in the API, then {@code DRAINING} while holds remain, then {@code FREED}.
+ * {@link Regions} makes and removes it.
+ */
+public final class Region {
+    enum Phase {
+        LIVE,
+        DRAINING,
+        FREED
+    }
+
+    /** When the region expires: by the monotonic clock, and as shown to users. */
+    record Expiry(long atNanos, Instant shownAs) {}
+
+    /** What can change, as of one moment. {@code gone} says how the region ended, if it has. */
+    public record Status(boolean sealed, long signal, @Nullable String failure, @Nullable String gone) {}
+
+    private final String id;
+    private final long sequence;
+    private final @Nullable String name;
+    private final Description description;
+    private final Range range;
+    private final boolean remoteAccess;
+
+    private volatile Status status = new Status(false, 0, null, null);
+    private volatile @Nullable Expiry expiry;
+    private volatile @Nullable Owner owner;
+    private Phase phase = Phase.LIVE;
+    private int holds;
+    private int writers;
+    private long uses;
+    private @Nullable Set<Runnable> watchers;
+
+    Region(String id, long sequence, NewRegion request, Range range) {
+        this.id = id;
+        this.sequence = sequence;
+        this.name = request.name();
+        this.description = request.description();
+        this.remoteAccess = request.remoteAccess();
+        this.owner = request.owner();
+        this.range = range;
+    }
+
+    public String id() {
+        return id;
+    }
+
+    public @Nullable String name() {
+        return name;
+    }
+
+    /** The name, or else the id, for messages. */
+    public String ref() {
+        return name == null ? id : name;
+    }
+
+    public long size() {
+        return description.size();
+    }
+
+    public Description description() {
+        return description;
+    }
+
+    public Status status() {
+        return status;
+    }
+
+    public @Nullable Owner owner() {
+        return owner;
+    }
+
+    long sequence() {
+        return sequence;
+    }
+
+    Range range() {
+        return range;
+    }
+
+    boolean remoteAccess() {
+        return remoteAccess;
+    }
+
+    @Nullable Expiry expiry() {
+        return expiry;
+    }
+
+    void setExpiry(Expiry expiry) {
+        this.expiry = expiry;
+    }
+
+    void disown() {
+        owner = null;
+    }
+
+    /** Returns the offset if the bytes lie within the region. */
+    public long checkBounds(long offset, long length) {
+        if (offset < 0 || length < 0 || offset > size() - length) {
+            throw Problem.of(
+                    Code.OUT_OF_RANGE,
+                    "%d bytes at offset %d are outside region %s, which has %d bytes.",
+                    length, offset, ref(), size());
+        }
+        return offset;
+    }
+
+    public void checkNotFailed() {
+        String failure = status.failure();
+        if (failure != null) {
+            throw Problem.of(Code.REGION_FAILED, "Region %s has failed: %s", ref(), failure);
+        }
+    }
+
+    /** Refuses a region that has failed, expired or been deleted. */
+    public void checkUsable() {
+        checkNotFailed();
+        checkLive();
+    }
+
+    void checkLive() {
+        String gone = status.gone();
+        if (gone != null) {
+            throw Problem.of(Code.REGION_GONE, "Region %s is gone: %s.", ref(), gone);
+        }
+    }
+
+    public void checkWritable() {
+        checkUsable();
+        if (status.sealed()) {
+            throw Problem.of(Code.REGION_SEALED, "Region %s is sealed, so it is read-only. Make a new one.", ref());
+        }
+    }
+
+    /** A value below the counter changes nothing. */
+    public void raiseSignal(long value) {
+        change(() -> {
+            checkUsable();
+            status = new Status(status.sealed(), Math.max(status.signal(), value), null, null);
+        });
+    }
+
+    /** Seals and raises the signal in one step, or does neither. */
+    void seal(long signal) {
+        change(() -> {
+            checkUsable();
+            if (writers > 0) {
+                throw Problem.of(
+                        Code.WRITE_RUNNING,
+                        "Region %s cannot be sealed while %d uploads or transfers write to it. See GET /holds.",
+                        ref(), writers);
+            }
+            status = new Status(true, Math.max(status.signal(), signal), null, null);
+        });
+    }
+
+    /** The first reason stays. */
+    public void fail(String reason) {
+        change(() -> {
+            checkLive();
+            markFailed(reason);
+        });
+    }
+
+    /** For a failure of whatever was to fill the region: sealed bytes are complete, so they stay good. */
+    public void failUnlessSealed(String reason) {
+        change(() -> {
+            if (!status.sealed()) {
+                markFailed(reason);
+            }
+        });
+    }
+
+    private void markFailed(String reason) {
+        if (status.failure() == null) {
+            status = new Status(status.sealed(), status.signal(), reason, status.gone());
+        }
+    }
+
+    /** Calls the watcher after each change of {@link #status}, with no lock held, until the result is run. */
+    public synchronized Runnable watch(Runnable watcher) {
+        if (watchers == null) {
+            watchers = new LinkedHashSet<>();
+        }
+        Set<Runnable> all = watchers;
+        all.add(watcher);
+        return () -> {
+            synchronized (this) {
+                all.remove(watcher);
+            }
+        };
+    }
+
+    private void change(Runnable underLock) {
+        synchronized (this) {
+            underLock.run();
+        }
+        tellWatchers();
+    }
+
+    void tellWatchers() {
+        List<Runnable> toTell;
+        synchronized (this) {
+            toTell = watchers == null ? List.of() : List.copyOf(watchers);
+        }
+        toTell.forEach(Runnable::run);
+    }
+
+    /** Counts an opening, an upload, a download, or a transfer that has begun to move bytes. */
+    public synchronized void countUse() {
+        uses++;
+    }
+
+    public synchronized long uses() {
+        return uses;
+    }
+
+    synchronized void addWriter() {
+        checkWritable();
+        writers++;
+    }
+
+    synchronized void removeWriter() {
+        writers--;
+    }
+
+    /** A draining region takes a new hold only from someone who has one. */
+    synchronized void addHold(boolean alreadyHeld) {
+        if (!alreadyHeld || phase == Phase.FREED) {
+            checkLive();
+        }
+        holds++;
+    }
+
+    /** Returns true if this frees the region. */
+    synchronized boolean removeHold() {
+        holds--;
+        return freeIfUnheld();
+    }
+
+    /** Takes the region out of the API. Returns true if that frees it. The caller tells the watchers. */
+    synchronized boolean end(String how) {
+        status = new Status(status.sealed(), status.signal(), status.failure(), how);
+        phase = Phase.DRAINING;
+        return freeIfUnheld();
+    }
+
+    private boolean freeIfUnheld() {
+        if (phase != Phase.DRAINING || holds > 0) {
+            return false;
+        }
+        phase = Phase.FREED;
+        return true;
+    }
+}

@@ -1,0 +1,28 @@
+package dev.boltmem.region;
+
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A region as users see it. */
+public record RegionView(
+        String id,
+        @Nullable String name,
+        String node,
+        long size,
+        boolean sealed,
+        long signal,
+        @Nullable String dtype,
+        @Nullable List<Long> shape,
+        Map<String, String> labels,
+        @Nullable Instant expiresAt,
+        @Nullable Owner owner,
+        @Nullable String failure,
+        Handle handle,
+        Map<String, @Nullable Object> registrations,
+        Map<String, String> unavailable) {
+
+    /** Where a worker finds the bytes. The offset counts from the slab's start. */
+    public record Handle(String socket, String slab, long offset) {}
+}

@@ -1,0 +1,270 @@
+package dev.boltmem.region;
+
+import dev.boltmem.common.Code;
+import dev.boltmem.common.Futures;
+import dev.boltmem.common.Limits;
+import dev.boltmem.common.NodeIdentity;
+import dev.boltmem.common.Problem;
+import dev.boltmem.common.Text;
+import dev.boltmem.common.Threads;
+import dev.boltmem.memory.Allocator;
+import dev.boltmem.memory.Range;
+import io.micrometer.core.instrument.Clock;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Makes, finds and ends this node's regions. */
+public final class Regions {
+    public record Page(List<Region> regions, @Nullable String next) {}
+
+    private static final long KEY_CHANGE_WAIT_MS = 30_000;
+
+    private final NodeIdentity node;
+    private final Allocator allocator;
+    private final Holds holds;
+    private final Registrations registrations;
+    private final RemoteAccess remoteAccess;
+    private final Clock clock;
+    private final Catalog catalog = new Catalog();
+    private final List<Consumer<Region>> creationListeners = new CopyOnWriteArrayList<>();
+    private long lastSequence;
+
+    public Regions(
+            NodeIdentity node,
+            Allocator allocator,
+            Holds holds,
+            Registrations registrations,
+            RemoteAccess remoteAccess,
+            Clock clock) {
+        this.node = node;
+        this.allocator = allocator;
+        this.holds = holds;
+        this.registrations = registrations;
+        this.remoteAccess = remoteAccess;
+        this.clock = clock;
+    }
+
+    void onCreation(Consumer<Region> listener) {
+        creationListeners.add(listener);
+    }
+
+    /** Returns a hold on the new region, so that nobody can free it before its maker has seen it. May block. */
+    public Hold create(NewRegion request, Holder maker) {
+        registrations.checkPossible(request.require());
+        expireDue();
+        checkAdmissible(request);
+        long size = request.description().size();
+        Range range = allocator.allocate(size, request.zeroed());
+        Hold hold;
+        try {
+            if (request.remoteAccess()) {
+                remoteAccess.expose(range, size);
+            }
+            registrations.checkMet(request.require(), range, size);
+            hold = admit(request, range, maker);
+        } catch (RuntimeException refused) {
+            Futures.onEnd(revoke(request.remoteAccess(), range), () -> allocator.free(range));
+            throw refused;
+        }
+        creationListeners.forEach(listener -> listener.accept(hold.region()));
+        return hold;
+    }
+
+    private synchronized void checkAdmissible(NewRegion request) {
+        Region namesake = request.name() == null ? null : catalog.get(request.name());
+        if (namesake != null) {
+            throw Problem.of(
+                    Code.NAME_TAKEN,
+                    "The name %s is taken by region %s. Delete that one, or choose another name.",
+                    request.name(), namesake.id());
+        }
+        Limits.check("Regions on this node", catalog.size() + 1L, Limits.REGIONS);
+    }
+
+    private synchronized Hold admit(NewRegion request, Range range, Holder maker) {
+        checkAdmissible(request);
+        lastSequence++;
+        Region region = new Region(node.id('r', lastSequence), lastSequence, request, range);
+        catalog.add(region);
+        if (request.ttlSeconds() != null) {
+            catalog.setExpiry(region, expiryIn(request.ttlSeconds()));
+        }
+        return holds.take(region, maker);
+    }
+
+    public @Nullable Region find(String ref) {
+        Region region;
+        synchronized (this) {
+            region = catalog.get(ref);
+        }
+        if (region != null && isDue(region)) {
+            expireDue();
+        }
+        return region == null || region.status().gone() != null ? null : region;
+    }
+
+    public Region get(String ref) {
+        Region region = find(ref);
+        if (region == null) {
+            throw notFound(ref);
+        }
+        return region;
+    }
+
+    Problem notFound(String ref) {
+        boolean foreign = NewRegion.isId(ref) && !ref.startsWith("r_" + node.epoch() + "_");
+        return Problem.of(
+                Code.REGION_NOT_FOUND,
+                "Node %s has no region %s. %s",
+                node.name(),
+                Text.quote(ref),
+                foreign
+                        ? "That id is from another node, or from before this broker started."
+                        : "It was never made, or it has expired or been deleted.");
+    }
+
+    /** Holds a region in order to use its bytes, so a failed one is refused. */
+    public Hold open(String ref, Holder holder) {
+        Region region = get(ref);
+        region.checkUsable();
+        return holds.take(region, holder);
+    }
+
+    /** Oldest first. {@code after} is a page's {@code next}, and stays good when that region is deleted. */
+    public Page list(Predicate<Region> filter, @Nullable String after, int limit) {
+        expireDue();
+        long from = after == null ? 0 : sequenceOf(after);
+        List<Region> found = new ArrayList<>();
+        synchronized (this) {
+            for (Region region : catalog.madeAfter(from)) {
+                if (filter.test(region)) {
+                    if (found.size() == limit) {
+                        return new Page(found, found.get(limit - 1).id());
+                    }
+                    found.add(region);
+                }
+            }
+        }
+        return new Page(found, null);
+    }
+
+    private long sequenceOf(String id) {
+        Matcher ours = Pattern.compile("r_" + node.epoch() + "_(\\d{1,18})").matcher(id);
+        if (!ours.matches()) {
+            throw Problem.invalid(
+                    "after must be the \"next\" of a page from this run of the broker, not %s.", Text.quote(id));
+        }
+        return Long.parseLong(ours.group(1));
+    }
+
+    public synchronized int count() {
+        return catalog.size();
+    }
+
+    public synchronized void renew(Region region, long ttlSeconds) {
+        region.checkLive();
+        catalog.setExpiry(region, expiryIn(NewRegion.checkTtl(ttlSeconds)));
+    }
+
+    /** Lets a region outlive its owner. */
+    public synchronized void keep(Region region) {
+        region.checkLive();
+        catalog.disown(region);
+    }
+
+    /** Seals a region and raises its signal, as one step. Completes once no rkey can write to it. */
+    public CompletableFuture<Void> seal(Region region, long signal) {
+        region.seal(signal);
+        return region.remoteAccess()
+                ? remoteAccess.makeReadOnly(region.range())
+                : CompletableFuture.completedFuture(null);
+    }
+
+    /** Waits for a seal's or a delete's effect on rkeys. */
+    public static void awaitKeys(CompletableFuture<Void> keysChanged) {
+        if (!Threads.awaitEnd(keysChanged, KEY_CHANGE_WAIT_MS)) {
+            throw Problem.of(
+                    Code.LINK_FAILED,
+                    "The region has changed, but a link process has not withdrawn its rkey after %d ms. See GET /devices.",
+                    KEY_CHANGE_WAIT_MS);
+        }
+        Futures.join(keysChanged);
+    }
+
+    /** Completes once no rkey reaches the region. */
+    public CompletableFuture<Void> delete(Region region) {
+        return endIf(region, "it was deleted", () -> true);
+    }
+
+    public void deleteOwnedBy(Owner owner) {
+        List<Region> owned;
+        synchronized (this) {
+            owned = catalog.ownedBy(owner);
+        }
+        String how = "its owner, process " + owner.pid() + ", ended without keeping it";
+        owned.forEach(region -> end(region, how, () -> region.owner() != null));
+    }
+
+    public void deleteAll(String how) {
+        list(region -> true, null, Integer.MAX_VALUE).regions().forEach(region -> end(region, how, () -> true));
+    }
+
+    /** Lookups call this too, so that nothing is served between its deadline and the next sweep. */
+    public void expireDue() {
+        for (Region next = nextDue(); next != null; next = nextDue()) {
+            Region due = next;
+            end(due, "its ttlSeconds ran out", () -> isDue(due));
+        }
+    }
+
+    private synchronized @Nullable Region nextDue() {
+        Region next = catalog.nextToExpire();
+        return next != null && isDue(next) ? next : null;
+    }
+
+    private boolean isDue(Region region) {
+        Region.Expiry expiry = region.expiry();
+        return expiry != null && clock.monotonicTime() - expiry.atNanos() >= 0;
+    }
+
+    private Region.Expiry expiryIn(long seconds) {
+        return new Region.Expiry(
+                clock.monotonicTime() + TimeUnit.SECONDS.toNanos(seconds),
+                Instant.ofEpochMilli(clock.wallTime()).plusSeconds(seconds));
+    }
+
+    /** Ends a region if the condition holds under the lock that guards its expiry and its owner. */
+    @SuppressWarnings("FutureReturnValueIgnored")
+    public void end(Region region, String how, BooleanSupplier stillWanted) {
+        endIf(region, how, stillWanted);
+    }
+
+    private CompletableFuture<Void> endIf(Region region, String how, BooleanSupplier stillWanted) {
+        Hold untilRevoked;
+        synchronized (this) {
+            if (!stillWanted.getAsBoolean() || !catalog.remove(region)) {
+                return CompletableFuture.completedFuture(null);
+            }
+            untilRevoked = region.remoteAccess() ? holds.take(region, new Holder("rkey", region.id(), null)) : null;
+            holds.end(region, how);
+        }
+        region.tellWatchers();
+        return untilRevoked == null
+                ? CompletableFuture.completedFuture(null)
+                : remoteAccess.revoke(region.range()).thenRun(untilRevoked::close);
+    }
+
+    private CompletableFuture<Void> revoke(boolean exposed, Range range) {
+        return exposed ? remoteAccess.revoke(range) : CompletableFuture.completedFuture(null);
+    }
+}

@@ -1,0 +1,82 @@
+package dev.boltmem.wire;
+
+import dev.boltmem.common.Sizes;
+import dev.boltmem.common.Text;
+import dev.boltmem.common.Threads;
+import dev.boltmem.platform.Descriptor;
+import dev.boltmem.platform.NativeSocket;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.Queue;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Sends frames in order without ever blocking the caller. What the socket cannot take at once waits for a thread. */
+public final class Outbox {
+    private static final long MOST_WAITING_BYTES = 128 * Sizes.MIB;
+    private static final int WRITE_TIMEOUT_MS = 120_000;
+
+    private record Waiting(byte[] frame, int sent, @Nullable Descriptor attached, Runnable afterwards) {}
+
+    private final NativeSocket socket;
+    private final Consumer<String> onFailure;
+    private final Queue<Waiting> backlog = new ArrayDeque<>();
+    private long waitingBytes;
+
+    /** After a failure the socket is closed, and the reason given to the callback. It may hold any lock. */
+    public Outbox(NativeSocket socket, Consumer<String> onFailure) {
+        this.socket = socket;
+        this.onFailure = onFailure;
+    }
+
+    public void send(byte[] frame) {
+        send(frame, null, () -> {});
+    }
+
+    /** The callback runs once the descriptor is no longer needed, whether or not it was sent. */
+    public synchronized void send(byte[] frame, @Nullable Descriptor attached, Runnable afterwards) {
+        try {
+            int sent = backlog.isEmpty() ? socket.writeSome(frame, 0, attached, 0) : 0;
+            if (sent < frame.length) {
+                queue(new Waiting(frame, sent, sent == 0 ? attached : null, afterwards));
+                return;
+            }
+        } catch (IOException failure) {
+            fail(failure);
+        }
+        afterwards.run();
+    }
+
+    private void queue(Waiting waiting) throws IOException {
+        if (waitingBytes + waiting.frame().length > MOST_WAITING_BYTES) {
+            throw new IOException(Sizes.format(waitingBytes) + " of messages have not been read");
+        }
+        waitingBytes += waiting.frame().length;
+        backlog.add(waiting);
+        if (backlog.size() == 1) {
+            Threads.start("outbox", () -> drain(waiting));
+        }
+    }
+
+    private void drain(Waiting first) {
+        for (Waiting next = first; next != null; next = finish(next)) {
+            try {
+                socket.write(next.frame(), next.sent(), next.attached(), WRITE_TIMEOUT_MS);
+            } catch (IOException failure) {
+                fail(failure);
+            }
+            next.afterwards().run();
+        }
+    }
+
+    private synchronized @Nullable Waiting finish(Waiting written) {
+        waitingBytes -= written.frame().length;
+        backlog.remove();
+        return backlog.peek();
+    }
+
+    private void fail(IOException failure) {
+        onFailure.accept(Text.causeOf(failure));
+        socket.close();
+    }
+}

@@ -1,0 +1,28 @@
+package dev.boltmem.worker;
+
+import dev.boltmem.region.CreateRequest;
+import dev.boltmem.region.RegionView;
+import org.jspecify.annotations.Nullable;
+
+/** The messages of the Unix socket. docs/protocols.md describes them. */
+final class WorkerProtocol {
+    static final int VERSION = 1;
+
+    record Hello(@Nullable Integer version, @Nullable Boolean events) {}
+
+    record Welcome(int version, String node, String epoch, String worker) {}
+
+    record Create(@Nullable CreateRequest region, @Nullable Boolean zeroed) {}
+
+    record RegionRef(@Nullable String region) {}
+
+    record HoldRef(@Nullable Long hold) {}
+
+    record SlabRef(@Nullable String slab) {}
+
+    record Held(long hold, RegionView region) {}
+
+    record Mapped(String slab, long size) {}
+
+    private WorkerProtocol() {}
+}

@@ -1,0 +1,196 @@
+package dev.boltmem.worker;
+
+import dev.boltmem.common.Code;
+import dev.boltmem.common.Limits;
+import dev.boltmem.common.NodeIdentity;
+import dev.boltmem.common.Problem;
+import dev.boltmem.common.Text;
+import dev.boltmem.memory.Allocator;
+import dev.boltmem.memory.Slab;
+import dev.boltmem.platform.NativeSocket;
+import dev.boltmem.platform.Os;
+import dev.boltmem.region.Owner;
+import dev.boltmem.region.RegionViews;
+import dev.boltmem.region.Regions;
+import dev.boltmem.wire.Acceptor;
+import dev.boltmem.wire.Message;
+import dev.boltmem.wire.Outbox;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.net.SocketTimeoutException;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** Serves the Unix socket: one thread a connection, one request at a time. */
+public final class WorkerServer implements AutoCloseable {
+    private static final int HELLO_TIMEOUT_MS = 10_000;
+    // A worker may be idle or stopped for any time. Its holds must last until it has really gone.
+    private static final int UNTIL_CLOSED_MS = Integer.MAX_VALUE;
+
+    private final NodeIdentity node;
+    private final SocketFile file;
+    private final boolean openToGroup;
+    private final Regions regions;
+    private final RegionViews views;
+    private final Allocator allocator;
+    private final Set<NativeSocket> sockets = ConcurrentHashMap.newKeySet();
+    private final Set<Outbox> eventStreams = ConcurrentHashMap.newKeySet();
+    private final AtomicLong lastWorker = new AtomicLong();
+    private final Acceptor acceptor;
+
+    public WorkerServer(
+            NodeIdentity node,
+            SocketFile file,
+            boolean openToGroup,
+            Regions regions,
+            RegionViews views,
+            Allocator allocator) {
+        this.node = node;
+        this.file = file;
+        this.openToGroup = openToGroup;
+        this.regions = regions;
+        this.views = views;
+        this.allocator = allocator;
+        acceptor = new Acceptor("worker", file.listener(), Limits.WORKER_CONNECTIONS, this::serve, WorkerServer::refuse);
+    }
+
+    public void announceRetirement(Slab slab) {
+        byte[] frame = Message.encode("retired", 0, new WorkerProtocol.SlabRef(slab.id()));
+        eventStreams.forEach(stream -> stream.send(frame));
+    }
+
+    public int workerCount() {
+        return sockets.size() - eventStreams.size();
+    }
+
+    private static void refuse(NativeSocket socket) {
+        sendLastWords(
+                socket,
+                Problem.of(Code.LIMIT_EXCEEDED, "The socket has %d connections already.", Limits.WORKER_CONNECTIONS));
+        socket.close();
+    }
+
+    private void serve(NativeSocket socket) {
+        sockets.add(socket);
+        try {
+            Message hello = Message.read(socket, Limits.JSON_BODY_BYTES, HELLO_TIMEOUT_MS);
+            Owner owner = admit(socket.credentials());
+            byte[] welcome = Message.encode(
+                    Message.OK,
+                    hello.id(),
+                    new WorkerProtocol.Welcome(WorkerProtocol.VERSION, node.name(), node.epoch(), owner.worker()));
+            if (wantsEvents(hello)) {
+                streamEvents(socket, welcome);
+            } else {
+                socket.write(welcome, HELLO_TIMEOUT_MS);
+                answerRequests(socket, owner);
+            }
+        } catch (Problem refused) {
+            sendLastWords(socket, refused);
+        } catch (ProtocolException garbled) {
+            sendLastWords(socket, Problem.invalid("Bad frame: %s.", garbled.getMessage()));
+        } catch (IOException gone) {
+            // How a worker's end shows, whether it closed or was killed.
+        } finally {
+            sockets.remove(socket);
+            socket.close();
+        }
+    }
+
+    private Owner admit(NativeSocket.Credentials caller) {
+        if (!openToGroup && caller.userId() != Os.userId() && caller.userId() != 0) {
+            throw Problem.of(
+                    Code.FORBIDDEN,
+                    "The broker runs as user %d, and the caller as %d. Set boltmem.socket-group to share the socket.",
+                    Os.userId(), caller.userId());
+        }
+        return new Owner("w_" + lastWorker.incrementAndGet(), caller.pid());
+    }
+
+    private static boolean wantsEvents(Message message) {
+        if (!message.op().equals("hello")) {
+            throw Problem.invalid("The first message must be hello, not %s.", Text.quote(message.op()));
+        }
+        WorkerProtocol.Hello hello = message.body(WorkerProtocol.Hello.class);
+        if (!Objects.equals(hello.version(), WorkerProtocol.VERSION)) {
+            throw Problem.invalid(
+                    "The client speaks version %s of the socket protocol, and this broker %d. Upgrade the older one.",
+                    hello.version(), WorkerProtocol.VERSION);
+        }
+        return Objects.requireNonNullElse(hello.events(), false);
+    }
+
+    private void streamEvents(NativeSocket socket, byte[] welcome) throws IOException {
+        Outbox stream = new Outbox(socket, reason -> {});
+        synchronized (stream) {
+            eventStreams.add(stream);
+            stream.send(welcome);
+        }
+        try {
+            nextRequest(socket);
+            throw new ProtocolException("an events connection takes no requests");
+        } finally {
+            eventStreams.remove(stream);
+        }
+    }
+
+    private void answerRequests(NativeSocket socket, Owner owner) throws IOException {
+        try (WorkerSession session = new WorkerSession(owner, regions, views)) {
+            while (true) {
+                Message request = nextRequest(socket);
+                try {
+                    if (request.op().equals("map")) {
+                        sendSlab(socket, request);
+                    } else {
+                        reply(socket, request, Message.OK, session.serve(request));
+                    }
+                } catch (RuntimeException failure) {
+                    reply(socket, request, Message.ERROR, Problem.from(failure).body());
+                }
+            }
+        }
+    }
+
+    private static Message nextRequest(NativeSocket socket) throws IOException {
+        while (true) {
+            try {
+                return Message.read(socket, Limits.WORKER_FRAME_BYTES, UNTIL_CLOSED_MS);
+            } catch (SocketTimeoutException idleForWeeks) {
+                // Still connected, so still holding.
+            }
+        }
+    }
+
+    private void sendSlab(NativeSocket socket, Message request) throws IOException {
+        String id = Problem.required("slab", request.strictBody(WorkerProtocol.SlabRef.class).slab());
+        Slab slab = allocator.slab(id);
+        if (slab == null) {
+            throw Problem.of(Code.NOT_FOUND, "There is no slab %s. Open a region before mapping.", Text.quote(id));
+        }
+        byte[] frame = Message.encode(Message.OK, request.id(), new WorkerProtocol.Mapped(id, slab.size()));
+        socket.write(frame, 0, slab.descriptor(), UNTIL_CLOSED_MS);
+    }
+
+    private static void reply(NativeSocket socket, Message request, String op, Object body) throws IOException {
+        if (request.id() != 0) {
+            socket.write(Message.encode(op, request.id(), body), UNTIL_CLOSED_MS);
+        }
+    }
+
+    private static void sendLastWords(NativeSocket socket, Problem problem) {
+        try {
+            socket.write(Message.encode(Message.ERROR, 0, problem.body()), 100);
+        } catch (IOException gone) {
+            // Nobody is left to tell.
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        acceptor.close();
+        sockets.forEach(NativeSocket::close);
+        file.close();
+    }
+}
