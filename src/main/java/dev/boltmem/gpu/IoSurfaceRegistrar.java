@@ -1,0 +1,58 @@
+package dev.boltmem.gpu;
+
+import dev.boltmem.memory.Slab;
+import dev.boltmem.platform.IoSurfaces;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.io.IOException;
+
+/** Wraps each slab in an IOSurface. */
+public final class IoSurfaceRegistrar extends FrameworkRegistrar {
+    record Details(long id, long offset) {}
+
+    record Report(int slabs) {}
+
+    public IoSurfaceRegistrar(String frameworkRoot, MeterRegistry meters) {
+        super("iosurface", meters, () -> new Surfaces(AppleFrameworks.openIoSurfaces(frameworkRoot)));
+    }
+
+    private record Surfaces(IoSurfaces api) implements Framework {
+        @Override
+        public View wrap(Slab slab) throws IOException {
+            try {
+                IoSurfaces.Surface surface = provedSurface(slab);
+                return new View(offset -> new Details(surface.id(), offset), surface::close);
+            } catch (IOException refused) {
+                throw new IOException(
+                        refused.getMessage() + ". Try smaller regions and a lower boltmem.slab-size; `boltmem doctor`"
+                                + " tests IOSurface on its own.",
+                        refused);
+            }
+        }
+
+        private IoSurfaces.Surface provedSurface(Slab slab) throws IOException {
+            IoSurfaces.Surface surface = api.wrap(slab.address(), slab.size());
+            try {
+                long base = surface.lock();
+                try {
+                    Aliasing.prove(slab.address(), base, slab.size());
+                } finally {
+                    surface.unlock();
+                }
+                return surface;
+            } catch (IOException unproved) {
+                surface.close();
+                throw unproved;
+            }
+        }
+
+        @Override
+        public Object report(int wrappedSlabs) {
+            return new Report(wrappedSlabs);
+        }
+
+        @Override
+        public void close() {
+            api.close();
+        }
+    }
+}

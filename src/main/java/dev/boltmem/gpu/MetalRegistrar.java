@@ -1,0 +1,62 @@
+package dev.boltmem.gpu;
+
+import dev.boltmem.common.Sizes;
+import dev.boltmem.memory.Slab;
+import dev.boltmem.platform.MetalDevice;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.io.IOException;
+
+/** Wraps each slab in a Metal buffer. */
+public final class MetalRegistrar extends FrameworkRegistrar {
+    record Details(String device, long offset) {}
+
+    record Report(String device, long maxBufferBytes, int slabs) {}
+
+    public MetalRegistrar(String frameworkRoot, MeterRegistry meters) {
+        super("metal", meters, () -> new Metal(AppleFrameworks.openMetal(frameworkRoot)));
+    }
+
+    private record Metal(MetalDevice device, String name, long maxBufferBytes) implements Framework {
+        Metal(MetalDevice device) {
+            this(device, device.name(), device.maxBufferLength());
+        }
+
+        @Override
+        public View wrap(Slab slab) throws IOException {
+            if (slab.size() > maxBufferBytes) {
+                throw new IOException("the maxBufferLength of " + name + " is " + Sizes.format(maxBufferBytes)
+                        + ". Keep regions and boltmem.slab-size within that.");
+            }
+            try {
+                MetalDevice.Buffer buffer = provedBuffer(slab);
+                return new View(offset -> new Details(name, offset), buffer::close);
+            } catch (IOException refused) {
+                throw new IOException(
+                        refused.getMessage() + ". Free some memory or lower boltmem.slab-size; `boltmem doctor` tests"
+                                + " Metal on its own.",
+                        refused);
+            }
+        }
+
+        private MetalDevice.Buffer provedBuffer(Slab slab) throws IOException {
+            MetalDevice.Buffer buffer = device.wrap(slab.address(), slab.size());
+            try {
+                Aliasing.prove(slab.address(), buffer.contents(), slab.size());
+                return buffer;
+            } catch (IOException copied) {
+                buffer.close();
+                throw copied;
+            }
+        }
+
+        @Override
+        public Object report(int wrappedSlabs) {
+            return new Report(name, maxBufferBytes, wrappedSlabs);
+        }
+
+        @Override
+        public void close() {
+            device.close();
+        }
+    }
+}
