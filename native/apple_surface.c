@@ -35,7 +35,7 @@ struct properties {
     bool incomplete;
 };
 
-static bool load(struct surfaces *api, const char *root, char *why) {
+static bool load_surfaces(struct surfaces *api, const char *root, char *why) {
     void *objc = bm_apple_load(root, "/usr/lib/libobjc.A.dylib", why);
     void *core = objc == NULL ? NULL : bm_apple_load(root, BM_FRAMEWORK("CoreFoundation"), why);
     void *framework = core == NULL ? NULL : bm_apple_load(root, BM_FRAMEWORK("IOSurface"), why);
@@ -63,7 +63,7 @@ static bool load(struct surfaces *api, const char *root, char *why) {
 BM_EXPORT int64_t bm_surfaces_open(const char *root, char *why) {
     struct surfaces *api = calloc(1, sizeof *api);
     if (api == NULL) return bm_apple_refuse(why, "out of memory");
-    if (load(api, root, why)) return bm_address(api);
+    if (load_surfaces(api, root, why)) return bm_address(api);
     free(api);
     return 0;
 }
@@ -71,7 +71,7 @@ BM_EXPORT int64_t bm_surfaces_open(const char *root, char *why) {
 BM_EXPORT void bm_surfaces_close(int64_t handle) { free(bm_pointer(handle)); }
 
 /* Unlike a message to nil, CFRelease(NULL) crashes. */
-static void release(const struct surfaces *api, CFTypeRef object) {
+static void release_if_any(const struct surfaces *api, CFTypeRef object) {
     if (object != NULL) api->release(object);
 }
 
@@ -99,9 +99,9 @@ static CFTypeRef create(const struct surfaces *api, int64_t address, int64_t siz
                                : api->new_dictionary(NULL, properties.keys, properties.values, properties.count,
                                                      api->key_callbacks, api->value_callbacks);
     CFTypeRef surface = dictionary == NULL ? NULL : api->create(dictionary);
-    release(api, dictionary);
-    for (long i = 0; i < properties.count; i++) release(api, properties.values[i]);
-    release(api, address_key);
+    release_if_any(api, dictionary);
+    for (long i = 0; i < properties.count; i++) release_if_any(api, properties.values[i]);
+    release_if_any(api, address_key);
     return surface;
 }
 
@@ -118,7 +118,7 @@ BM_EXPORT int64_t bm_surface_create(int64_t handle, int64_t address, int64_t siz
     } else if (api->size_of(surface) < (size_t)size) {
         bm_apple_refuse(why, "IOSurfaceCreate gave a short surface: %zu of %" PRId64 " bytes", api->size_of(surface),
                         size);
-        release(api, surface);
+        release_if_any(api, surface);
         surface = NULL;
     } else {
         *id = api->id_of(surface);
@@ -145,6 +145,6 @@ BM_EXPORT void bm_surface_unlock(int64_t handle, int64_t surface) {
 BM_EXPORT void bm_surface_release(int64_t handle, int64_t surface) {
     struct surfaces *api = bm_pointer(handle);
     void *pool = api->push_pool();
-    release(api, bm_pointer(surface));
+    release_if_any(api, bm_pointer(surface));
     api->pop_pool(pool);
 }
