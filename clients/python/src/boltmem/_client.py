@@ -1,0 +1,81 @@
+"""The state that a broker object shares with its regions and transfers."""
+
+from __future__ import annotations
+
+import weakref
+from typing import TYPE_CHECKING
+
+from ._deadline import polls
+from ._fork import Origin
+from ._http import Http, path_of
+from ._json import Json
+from ._session import Session
+from .errors import BrokerGoneError, ClosedError, ConditionNotMetError, NotLocalError, RegionNotFoundError
+
+if TYPE_CHECKING:
+    from .region import Region
+
+
+class Client:
+    def __init__(self, http: Http, node: str, session: Session | None, why_remote: str) -> None:
+        self.url = http.url
+        self.node = node
+        self.local = session is not None
+        self.origin = Origin.current
+        self.closed = False
+        self.holders: weakref.WeakValueDictionary[int, Region] = weakref.WeakValueDictionary()
+        self.pinned: set[Region] = set()
+        """Regions that only an explicit close may end."""
+        self._http = http
+        self._session = session
+        self._why_remote = why_remote
+
+    def check(self) -> None:
+        self.origin.check()
+        session = self._session
+        if self.closed:
+            raise ClosedError(f"The connection to {self.url} is closed. Call boltmem.connect() again.")
+        if session is not None:
+            session.check()
+
+    @property
+    def http(self) -> Http:
+        self.check()
+        return self._http
+
+    @property
+    def session(self) -> Session:
+        session = self._session
+        self.check()
+        if session is None:
+            raise NotLocalError(
+                f"The broker at {self.url} is reached over HTTP only, since {self._why_remote}. "
+                "Use read() and write(), or pass copy=True."
+            )
+        return session
+
+    def await_region(self, ref: str, signal: int | None, sealed: bool, timeout: float, node: str | None) -> Json:
+        path = path_of("regions", ref)
+        for wait_ms, last in polls(timeout):
+            try:
+                return self.http.json(
+                    "GET", path, signal=signal, sealed="true" if sealed else None, waitMs=wait_ms or None, node=node
+                )
+            except (RegionNotFoundError, ConditionNotMetError) as unmet:
+                # A missing id never appears, so the broker does not wait for one.
+                if last or (isinstance(unmet, RegionNotFoundError) and ref.startswith("r_")):
+                    raise
+        raise AssertionError("the last poll returns or raises")
+
+    def close(self) -> None:
+        self.closed = True
+        session, self._session = self._session, None
+        for reference in self.holders.valuerefs():
+            if (region := reference()) is not None:
+                region.close()
+        self._http.close()
+        if session is not None and self.origin.is_here:
+            try:
+                session.tell("leave", {})
+            except BrokerGoneError:
+                return  # Its regions have gone already.

@@ -1,0 +1,61 @@
+"""Memory mappings, and arrays over them that keep their owners alive."""
+
+from __future__ import annotations
+
+import ctypes
+import mmap
+import os
+import sys
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._cuda import Registration
+from .errors import BoltmemError
+
+Bytes = NDArray[np.uint8]
+
+# Python's own mmap keeps a descriptor open for each mapping, and macOS allows a process 256.
+_libc = ctypes.CDLL(None, use_errno=True)
+_libc.mmap.restype = ctypes.c_void_p
+_libc.mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.c_int64]
+_libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
+_libc.madvise.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
+_MAP_FAILED = ctypes.c_void_p(-1).value
+_MAP_POPULATE: int = getattr(mmap, "MAP_POPULATE", 0)
+_MADV_POPULATE_READ = 22
+
+
+class Mapping:
+    """Unmapped when the last reference to it goes."""
+
+    address = 0
+
+    def __init__(self, descriptor: int, offset: int, size: int, *, writable: bool, private: bool = False) -> None:
+        self.size = size
+        self.cuda = Registration(writable=writable)
+        protection = mmap.PROT_READ | (mmap.PROT_WRITE if writable else 0)
+        # Populating saves a fault for each page, but would copy every page of a private mapping.
+        flags = mmap.MAP_PRIVATE if private else mmap.MAP_SHARED | _MAP_POPULATE
+        address = _libc.mmap(None, size, protection, flags, descriptor, offset)
+        if address == _MAP_FAILED:
+            raise BoltmemError(f"Cannot map {size} bytes of shared memory: {os.strerror(ctypes.get_errno())}.")
+        self.address = address
+        if private:
+            _libc.madvise(address, size, _MADV_POPULATE_READ)  # Before Linux 5.14 this fails, and pages fault in.
+
+    def bytes(self, offset: int, length: int, owner: object, *, writable: bool) -> Bytes:
+        """The array, and all that is made from it, keeps this mapping and `owner` alive."""
+        return np.asarray(_Window(self.address + offset, length, writable, (self, owner)))
+
+    def __del__(self, exiting: Callable[[], bool] = sys.is_finalizing) -> None:
+        if self.address and not exiting():
+            self.cuda.end()
+            _libc.munmap(self.address, self.size)
+
+
+class _Window:
+    def __init__(self, address: int, length: int, writable: bool, owners: object) -> None:
+        self.__array_interface__ = {"version": 3, "typestr": "|u1", "shape": (length,), "data": (address, not writable)}
+        self._owners = owners

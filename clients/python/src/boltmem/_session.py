@@ -1,0 +1,89 @@
+"""What a worker asks of the broker over the Unix socket, and the holds that it gets."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+
+from ._channel import Channel, ReenteredError, broker_gone
+from ._fork import Origin
+from ._frames import Exchange, greet
+from ._json import Json
+from ._slabs import Slab, SlabTable
+from .errors import BoltmemError, ForbiddenError, NotLocalError, ProtocolError
+
+
+class Hold:
+    """Keeps a region's bytes from reuse until the last reference to it goes. Every view has one."""
+
+    def __init__(self, session: Session, number: int, info: Json) -> None:
+        self._session = session
+        self._number = number
+        self.offset: int = info["handle"]["offset"]
+        self._slab_id: str = info["handle"]["slab"]
+        self._slab: Slab | None = None
+        self.may_feed_cuda = False
+
+    def describe(self) -> Json:
+        return self._session.ask("describe", {"hold": self._number})
+
+    def slab(self) -> Slab:
+        if self._slab is None:
+            self._slab = self._session.slab(self._slab_id)
+        return self._slab
+
+    def __del__(self, exiting: Callable[[], bool] = sys.is_finalizing) -> None:
+        # An interrupt can leave __init__ unfinished; the channel then gives the hold back itself.
+        if exiting() or not hasattr(self, "may_feed_cuda"):
+            return
+        if self.may_feed_cuda and self._slab is not None:
+            self._slab.wait_for_cuda()
+        self._session.channel.post("release", {"hold": self._number})
+
+
+class Session:
+    """Lives as long as its `Broker` is open or any of its holds lasts."""
+
+    def __init__(self, path: str, epoch: str, timeout: float) -> None:
+        self._path = path
+        try:
+            connection, welcome = greet(path, timeout)
+            self.channel = Channel(connection, path, timeout)
+            if welcome.get("epoch") != epoch:
+                raise NotLocalError(f"the socket {path} belongs to another broker, on node {welcome.get('node')}")
+            self._slabs = SlabTable.of(epoch, path, timeout)
+        except (OSError, ForbiddenError, ProtocolError) as cause:
+            raise NotLocalError(f"its socket {path} cannot be used from here ({cause})") from None
+        self._origin = Origin.current
+
+    def check(self) -> None:
+        self._origin.check()
+        if self._slabs.broker_gone():
+            raise broker_gone(self._path)
+
+    def ask(self, op: str, body: Json) -> Json:
+        return self.channel.call(op, body, lambda reply, _: reply)
+
+    def tell(self, op: str, body: Json) -> None:
+        """For clean-up, which a user's own finalizer may do in the middle of another call."""
+        try:
+            self.ask(op, body)
+        except ReenteredError:
+            self.channel.post(op, body)
+
+    def hold(self, op: str, body: Json) -> tuple[Json, Hold]:
+        return self.channel.call(
+            op, body, lambda reply, _: (reply["region"], Hold(self, reply["hold"], reply["region"]))
+        )
+
+    def slab(self, slab_id: str) -> Slab:
+        return self._slabs.get(slab_id, lambda: self.channel.call("map", {"slab": slab_id}, _adopt_slab))
+
+
+def _adopt_slab(reply: Json, exchange: Exchange) -> Slab:
+    descriptor = exchange.take_descriptor()
+    if descriptor is None:
+        raise BoltmemError(
+            "The slab's descriptor did not arrive: this process has too many open files. Raise ulimit -n."
+        )
+    return Slab(descriptor, reply["size"])

@@ -1,0 +1,331 @@
+"""A region: its description, its views and the calls that change it."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _dlpack, _layout, _mlx, _sealing, _streams, _torch
+from ._client import Client
+from ._dlpack import DLPackView
+from ._http import path_of
+from ._json import Json
+from ._layout import Layout, Shape
+from ._mapping import Bytes
+from ._session import Hold
+from ._source import Source
+from .errors import CannotShareError, ClosedError, InvalidRequestError, NotLocalError, RegionFailedError
+
+if TYPE_CHECKING:
+    from mlx.core import array as mlx_array  # type: ignore[import-not-found, unused-ignore]
+    from torch import Tensor  # type: ignore[import-not-found, unused-ignore]
+
+
+class Region:
+    """Comes from `Broker.create`, `open`, `get` or `regions`. Its properties are as of the last reply.
+
+    Every view takes `offset` in bytes, `shape` and `dtype`. It shares the region's memory or raises `CannotShareError`;
+    with `copy=True` it is a copy. A view, and anything sliced from it, keeps the bytes from reuse while it lives.
+    """
+
+    def __init__(self, client: Client, info: Json, hold: Hold | None = None) -> None:
+        self._client = client
+        self._info = info
+        self._hold = hold
+        self._closed = False
+        self._mlx_guards: _mlx.Guards = {}
+        if hold is not None:
+            client.holders[id(self)] = self
+        if info["sealed"]:
+            _sealing.freeze(info["id"])
+
+    @property
+    def info(self) -> Mapping[str, Any]:
+        """The broker's JSON, with `handle` and `owner` too."""
+        return self._info
+
+    @property
+    def id(self) -> str:
+        return str(self._info["id"])
+
+    @property
+    def name(self) -> str | None:
+        return self._info.get("name")
+
+    @property
+    def node(self) -> str:
+        return str(self._info["node"])
+
+    @property
+    def size(self) -> int:
+        return int(self._info["size"])
+
+    @property
+    def dtype(self) -> str | None:
+        return self._info.get("dtype")
+
+    @property
+    def shape(self) -> tuple[int, ...] | None:
+        shape = self._info.get("shape")
+        return None if shape is None else tuple(shape)
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return dict(self._info["labels"])
+
+    @property
+    def sealed(self) -> bool:
+        return bool(self._info["sealed"])
+
+    @property
+    def signal_value(self) -> int:
+        return int(self._info["signal"])
+
+    @property
+    def failure(self) -> str | None:
+        return self._info.get("failure")
+
+    @property
+    def expires_at(self) -> datetime | None:
+        text = self._info.get("expiresAt")
+        return None if text is None else datetime.fromisoformat(text.replace("Z", "+00:00"))
+
+    @property
+    def registrations(self) -> dict[str, Any]:
+        return dict(self._info["registrations"])
+
+    @property
+    def unavailable(self) -> dict[str, str]:
+        """Why each missing registration is missing."""
+        return dict(self._info["unavailable"])
+
+    def numpy(
+        self, *, offset: int = 0, shape: Shape | None = None, dtype: object = None, copy: bool = False
+    ) -> NDArray[Any]:
+        """bfloat16 and the float8 types need the package ml_dtypes."""
+        layout = _layout.resolve(self._info, offset, shape, dtype)
+        return self._array(layout, layout.dtype.for_numpy(), copy)
+
+    def memoryview(
+        self, *, offset: int = 0, shape: Shape | None = None, dtype: object = None, copy: bool = False
+    ) -> builtins.memoryview:
+        """Flat bytes, unless a shape or a dtype is given. bfloat16 and float8 appear as unsigned integers."""
+        layout = _layout.resolve(self._info, offset, shape, "uint8" if shape is None and dtype is None else dtype)
+        if shape is None and dtype is None:
+            layout = layout._replace(shape=(layout.length,))
+        return self._array(layout, layout.dtype.carrier, copy).data
+
+    def dlpack(
+        self, *, offset: int = 0, shape: Shape | None = None, dtype: object = None, copy: bool = False
+    ) -> DLPackView:
+        """An object for any library's `from_dlpack`. For the whole region, pass the region itself."""
+        layout = _layout.resolve(self._info, offset, shape, dtype)
+        if copy:
+            return DLPackView(self._copy(layout), layout, read_only=False)
+        source = self._aligned_source(layout)
+        return DLPackView(source.unflagged_bytes(), layout, read_only=source.sealed)
+
+    def torch(
+        self,
+        *,
+        offset: int = 0,
+        shape: Shape | None = None,
+        dtype: object = None,
+        device: object = "cpu",
+        copy: bool = False,
+    ) -> Tensor:
+        """With `device="cuda"`, a CUDA tensor over the same pages, which stay in host memory.
+
+        PyTorch has no read-only tensors, so a sealed region is protected by its mapping. On Linux a write to the CPU
+        tensor changes that tensor alone. On macOS, and on CUDA, it is a memory fault.
+        """
+        layout = _layout.resolve(self._info, offset, shape, dtype)
+        tensor: Tensor = (
+            _torch.adopt(self._copy(layout), layout, device)
+            if copy
+            else _torch.share(self._aligned_source(layout), device)
+        )
+        return tensor
+
+    def mlx(
+        self, *, offset: int = 0, shape: Shape | None = None, dtype: object = None, copy: bool = False
+    ) -> mlx_array:
+        """Sharing takes Metal and MLX 0.32.1. Evaluate what is computed from the array before closing the region."""
+        layout = _layout.resolve(self._info, offset, shape, dtype)
+        array: mlx_array
+        if copy:
+            array = _mlx.adopt(self._copy(layout), layout)
+        else:
+            array = _mlx.share(self._aligned_source(layout), self._mlx_guards)
+            self._client.pinned.add(self)
+        return array
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self.dlpack().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _dlpack.CPU
+
+    def read(self, offset: int = 0, length: int | None = None) -> bytes:
+        """Fetches bytes over HTTP."""
+        return b"".join(self.chunks(offset, length))
+
+    def read_into(self, buffer: Any, offset: int = 0) -> None:
+        """Fills a writable buffer, such as a numpy array, over HTTP."""
+        try:
+            view = _streams.flat_bytes(buffer)
+        except TypeError:
+            view = builtins.memoryview(b"")
+        if view.readonly:
+            raise InvalidRequestError(
+                f"read_into needs a writable buffer, and this {type(buffer).__name__} is not one."
+            )
+        offset, length = _layout.span(self._info, offset, len(view))
+        if length:
+            with _streams.download(self._own_client().http, self.id, offset, length) as fill:
+                fill(view)
+
+    def chunks(self, offset: int = 0, length: int | None = None) -> Iterator[bytes]:
+        """Streams bytes over HTTP, 1 MiB at a time: `file.writelines(region.chunks())`."""
+        offset, length = _layout.span(self._info, offset, length)
+        if length:
+            buffer = builtins.memoryview(bytearray(min(length, _streams.CHUNK_BYTES)))
+            with _streams.download(self._own_client().http, self.id, offset, length) as fill:
+                for left in range(length, 0, -len(buffer)):
+                    fill(buffer[:left])
+                    yield bytes(buffer[:left])
+
+    def write(self, data: Any, offset: int = 0) -> None:
+        """Streams a buffer, a binary file or an iterable of buffers into the region over HTTP."""
+        _streams.upload(self._own_client().http, self._info, offset, data)
+
+    def refresh(self) -> Region:
+        """A region that is held can be refreshed even after it is deleted."""
+        hold = self._hold
+        self._check()
+        return self.wait(timeout=0) if hold is None else self._update(hold.describe())
+
+    def wait(self, *, signal: int | None = None, sealed: bool = False, timeout: float = 60) -> Region:
+        """Waits until the signal is at least `signal`, and the region is sealed if `sealed`."""
+        self._check()
+        return self._update(self._client.await_region(self.id, signal, sealed, timeout, self._peer()))
+
+    def seal(self) -> Region:
+        """Makes the region read-only for good."""
+        return self._post("seal", None)
+
+    def signal(self, value: int) -> Region:
+        """Raises the region's counter, which never goes down."""
+        return self._post("signal", {"value": value})
+
+    def fail(self, reason: str) -> Region:
+        """Marks the region failed for good, so that its waiters give up."""
+        return self._post("fail", {"reason": reason})
+
+    def renew(self, ttl_seconds: int) -> Region:
+        """Sets the region to expire this long from now."""
+        return self._post("renew", {"ttlSeconds": ttl_seconds})
+
+    def keep(self) -> Region:
+        """Lets the region outlive the connection that made it."""
+        client = self._own_client()
+        if self._info.get("owner") is None:
+            return self
+        return self._update(client.session.ask("keep", {"region": self.id}))
+
+    def close(self) -> None:
+        """Drops the hold, as soon as the last view has gone. The region itself stays."""
+        self._closed = True
+        self._mlx_guards.clear()
+        self._client.pinned.discard(self)
+        self._hold = None
+
+    def delete(self) -> None:
+        """Closes the region and deletes it. Views stay valid, and its bytes are reused only after the last one."""
+        client = self._client
+        client.check()
+        self.close()
+        if client.local and self._peer() is None:
+            client.session.tell("delete", {"region": self.id})
+        else:
+            client.http.json("DELETE", path_of("regions", self.id), node=self._peer())
+
+    def __enter__(self) -> Region:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> Any:
+        raise TypeError("A Region cannot be pickled or copied. Pass its id, and open that.")
+
+    def __repr__(self) -> str:
+        return f"<boltmem.Region {self.name or self.id} on {self.node}, {self.size} bytes{', closed' * self._closed}>"
+
+    def _peer(self) -> str | None:
+        return None if self.node == self._client.node else self.node
+
+    def _check(self) -> None:
+        self._client.check()
+        if self._closed:
+            raise ClosedError(f"Region {self.name or self.id} is closed. Open it again.")
+
+    def _own_client(self) -> Client:
+        self._check()
+        if self._peer() is not None:
+            raise NotLocalError(
+                f"Region {self.name or self.id} is on node {self.node}. Pull it, or connect to that node."
+            )
+        return self._client
+
+    def _post(self, action: str, body: Json | None) -> Region:
+        return self._update(self._own_client().http.json("POST", path_of("regions", self.id, action), body))
+
+    def _update(self, info: Json) -> Region:
+        # Replies to two threads can arrive in either order, but a seal and a signal never go back.
+        info["sealed"] |= self._info["sealed"]
+        info["signal"] = max(info["signal"], self._info["signal"])
+        self._info = info
+        if info["sealed"]:
+            _sealing.freeze(self.id)
+        return self
+
+    def _source(self, layout: Layout) -> Source:
+        hold = self._hold
+        session = self._own_client().session
+        if hold is None:
+            info, hold = session.hold("open", {"region": self.id})
+            self._client.holders[id(self)] = self
+            self._hold = hold
+            if self._closed:  # By another thread, meanwhile.
+                self._hold = None
+        else:
+            info = hold.describe()  # Another process may have sealed or failed it.
+        self._update(info)
+        if self.failure is not None:
+            raise RegionFailedError(f"Region {self.name or self.id} has failed: {self.failure}")
+        return Source(self.id, hold, layout, self.sealed)
+
+    def _aligned_source(self, layout: Layout) -> Source:
+        if layout.offset % layout.dtype.itemsize:
+            raise CannotShareError(
+                f"Offset {layout.offset} is not a multiple of {layout.dtype.name}'s {layout.dtype.itemsize} bytes. "
+                "Pass copy=True for a copy."
+            )
+        return self._source(layout)
+
+    def _array(self, layout: Layout, dtype: np.dtype[Any], copy: bool) -> NDArray[Any]:
+        return self._copy(layout).view(dtype).reshape(layout.shape) if copy else self._source(layout).array(dtype)
+
+    def _copy(self, layout: Layout) -> Bytes:
+        copied = np.empty(layout.length, np.uint8)
+        if self._client.local:
+            copied[:] = self._source(layout).array(layout.dtype.carrier).reshape(-1).view(np.uint8)
+        else:
+            self.read_into(copied, layout.offset)
+        return copied
