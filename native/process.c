@@ -1,6 +1,7 @@
 /* Facts about this process, and the platform's error numbers. */
 #include "shim.h"
 
+#include <sched.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -13,12 +14,18 @@ BM_EXPORT const char *bm_error_name(int code) {
     switch (code) {
     case EADDRINUSE: return "EADDRINUSE";
     case ECONNREFUSED: return "ECONNREFUSED";
+    case EHOSTUNREACH: return "EHOSTUNREACH";
     case EMFILE: return "EMFILE";
     case ENAMETOOLONG: return "ENAMETOOLONG";
     case ENOMEM: return "ENOMEM";
     case ETIMEDOUT: return "ETIMEDOUT";
     default: return "";
     }
+}
+
+BM_EXPORT const char *bm_host_name(void) {
+    static char name[256];
+    return gethostname(name, sizeof name - 1) == 0 ? name : "";
 }
 
 BM_EXPORT int64_t bm_user_id(void) { return geteuid(); }
@@ -41,5 +48,7 @@ BM_EXPORT void bm_forbid_core_dumps(void) {
     struct rlimit none = {0, 0};
     setrlimit(RLIMIT_CORE, &none);
 }
+
+BM_EXPORT void bm_yield(void) { sched_yield(); }
 
 BM_EXPORT int bm_close(int fd) { return close(fd) == 0 ? 0 : bm_failure(); }

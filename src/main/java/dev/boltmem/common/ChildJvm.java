@@ -1,5 +1,7 @@
 package dev.boltmem.common;
 
+import java.io.IOException;
+import java.io.OutputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -10,6 +12,18 @@ public final class ChildJvm {
     private static final String JAR_LAUNCHER = "org.springframework.boot.loader.launch.PropertiesLauncher";
 
     private ChildJvm() {}
+
+    /** For the child. Its standard input closes when the parent goes, even by SIGKILL, and even if the child is stuck. */
+    public static void onParentGone(Runnable exit) {
+        Threads.start("parent-watch", () -> {
+            try {
+                System.in.transferTo(OutputStream.nullOutputStream());
+            } catch (IOException gone) {
+                // The same as its end.
+            }
+            exit.run();
+        });
+    }
 
     public static List<String> command(Class<?> mainClass, List<String> jvmOptions, List<String> arguments) {
         List<String> command = new ArrayList<>(List.of(

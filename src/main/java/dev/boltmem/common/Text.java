@@ -22,6 +22,12 @@ public final class Text {
         return quoted.append(shortened ? "...\"" : "\"").toString();
     }
 
+    /** With a capital letter and a full stop, unless it starts with a name such as {@code ibv_reg_mr} or {@code rxe0}. */
+    public static String sentence(String text) {
+        String start = text.matches("(?s)[a-z]+ .*") ? Character.toUpperCase(text.charAt(0)) + text.substring(1) : text;
+        return start.endsWith(".") || start.endsWith("?") ? start : start + ".";
+    }
+
     public static String causeOf(Throwable failure) {
         return Objects.requireNonNullElse(failure.getMessage(), failure.toString());
     }

@@ -16,7 +16,15 @@ import org.jspecify.annotations.Nullable;
 
 /** Hands out ranges of slabs, and makes slabs on demand up to the capacity. */
 public final class Allocator implements AutoCloseable {
-    public record Usage(long capacityBytes, long slabBytes, long usedBytes, long largestFreeBytes, int slabs) {}
+    public record Usage(long capacityBytes, long slabBytes, long usedBytes, long largestFreeBytes, int slabs) {
+        public long freeInSlabsBytes() {
+            return slabBytes - usedBytes;
+        }
+
+        public long unmappedBytes() {
+            return capacityBytes - slabBytes;
+        }
+    }
 
     private static final long GROWTH_WAIT_SECONDS = 600;
 

@@ -12,6 +12,11 @@ public final class Os {
         return com.sun.jna.Platform.isMac();
     }
 
+    /** Unlike Java's, this never waits for DNS. */
+    public static String hostName() {
+        return bm_host_name();
+    }
+
     public static long userId() {
         return bm_user_id();
     }
@@ -29,10 +34,17 @@ public final class Os {
         bm_forbid_core_dumps();
     }
 
+    /** Lets another thread run, if one is waiting for this processor. */
+    public static void yieldProcessor() {
+        bm_yield();
+    }
+
     /** Ends the process without running any library's exit handlers. */
     public static void exitNow(int status) {
         bm_exit_now(status);
     }
+
+    private static native String bm_host_name();
 
     private static native long bm_user_id();
 
@@ -41,6 +53,8 @@ public final class Os {
     private static native long bm_open_file_limit();
 
     private static native void bm_forbid_core_dumps();
+
+    private static native void bm_yield();
 
     private static native void bm_exit_now(int status);
 }

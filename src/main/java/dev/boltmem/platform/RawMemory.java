@@ -25,7 +25,8 @@ public final class RawMemory {
         return new Pointer(address).getByteBuffer(0, size);
     }
 
-    static long addressOf(ByteBuffer direct) {
+    /** Good for as long as the buffer is reachable. */
+    public static long addressOf(ByteBuffer direct) {
         return Pointer.nativeValue(Native.getDirectBufferPointer(direct));
     }
 

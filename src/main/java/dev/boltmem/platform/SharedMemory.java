@@ -25,12 +25,16 @@ public final class SharedMemory implements AutoCloseable {
 
     /** The size must be a multiple of 16 KiB. The memory starts as zeros. */
     public static SharedMemory create(long size) throws IOException {
-        return map(new Descriptor(Shim.check(bm_shared_create(size), "creating shared memory")), size);
+        return map(new Descriptor(Shim.check(bm_shared_create(size), "creating shared memory")), size, true);
     }
 
     /** Takes over the descriptor, also when it fails. */
-    public static SharedMemory map(Descriptor descriptor, long size) throws IOException {
-        long address = bm_shared_map(descriptor.acquire(), size, ALIGNMENT, 1);
+    public static SharedMemory attach(Descriptor descriptor, long size) throws IOException {
+        return map(descriptor, size, false);
+    }
+
+    private static SharedMemory map(Descriptor descriptor, long size, boolean populate) throws IOException {
+        long address = bm_shared_map(descriptor.acquire(), size, ALIGNMENT, populate ? 1 : 0);
         descriptor.release();
         if (address < 0) {
             descriptor.close();

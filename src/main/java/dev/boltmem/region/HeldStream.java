@@ -1,6 +1,6 @@
 package dev.boltmem.region;
 
-import dev.boltmem.common.Json;
+import dev.boltmem.common.ProblemResponses;
 import dev.boltmem.common.Problem;
 import dev.boltmem.platform.RawMemory;
 import jakarta.servlet.AsyncContext;
@@ -76,13 +76,8 @@ final class HeldStream implements AsyncListener {
 
     void finishWith(Problem problem) throws IOException {
         release();
-        byte[] body = Json.MAPPER.writeValueAsBytes(problem.body());
-        response.setStatus(problem.code().status());
-        response.setContentType(MediaType.APPLICATION_PROBLEM_JSON_VALUE);
-        response.setContentLength(body.length);
         response.setHeader(HttpHeaders.CONNECTION, "close");
-        ServletOutputStream out = response.getOutputStream();
-        out.write(body);
+        ProblemResponses.write(response, problem);
         finish();
     }
 

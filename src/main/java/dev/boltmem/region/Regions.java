@@ -61,6 +61,9 @@ public final class Regions {
     /** Returns a hold on the new region, so that nobody can free it before its maker has seen it. May block. */
     public Hold create(NewRegion request, Holder maker) {
         registrations.checkPossible(request.require());
+        if (request.remoteAccess()) {
+            remoteAccess.checkPossible();
+        }
         expireDue();
         checkAdmissible(request);
         long size = request.description().size();

@@ -86,17 +86,22 @@ public final class Message {
 
     /** Reads a user's request: an unknown field is an error. */
     public <T> T strictBody(Class<T> type) {
-        return body(Json.MAPPER.readerFor(type));
+        return parse(Json.MAPPER.readerFor(type), frame, bodyStart);
     }
 
     /** Reads another broker's message: a newer one may send more fields. */
     public <T> T body(Class<T> type) {
-        return body(TOLERANT.forType(type));
+        return parse(frame, bodyStart, type);
     }
 
-    private <T> T body(ObjectReader reader) {
+    /** Reads another broker's JSON, from an offset to the end. */
+    public static <T> T parse(byte[] bytes, int offset, Class<T> type) {
+        return parse(TOLERANT.forType(type), bytes, offset);
+    }
+
+    private static <T> T parse(ObjectReader reader, byte[] bytes, int offset) {
         try {
-            T body = reader.readValue(frame, bodyStart, frame.length - bodyStart);
+            T body = reader.readValue(bytes, offset, bytes.length - offset);
             if (body == null) {
                 throw Problem.invalid("The body must be one JSON object.");
             }

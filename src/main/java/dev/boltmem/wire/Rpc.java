@@ -95,9 +95,10 @@ public final class Rpc {
         });
     }
 
-    /** Reads on the calling thread until the socket closes or is silent for the timeout. */
-    public void run(int silenceTimeoutMs) {
+    /** Reads on the calling thread until the socket closes or is silent for too long. */
+    public void run(int firstMessageTimeoutMs, int silenceTimeoutMs) {
         try {
+            dispatch(Message.read(socket, MOST_FRAME_BYTES, firstMessageTimeoutMs));
             while (true) {
                 dispatch(Message.read(socket, MOST_FRAME_BYTES, silenceTimeoutMs));
             }

@@ -1,0 +1,139 @@
+package dev.boltmem.app;
+
+import dev.boltmem.common.Code;
+import dev.boltmem.common.NodeIdentity;
+import dev.boltmem.common.Problem;
+import dev.boltmem.common.Timers;
+import dev.boltmem.gpu.IoSurfaceRegistrar;
+import dev.boltmem.gpu.MetalRegistrar;
+import dev.boltmem.memory.Allocator;
+import dev.boltmem.memory.Registrar;
+import dev.boltmem.memory.Scrubber;
+import dev.boltmem.memory.SlabFactory;
+import dev.boltmem.peer.PeerDirectories;
+import dev.boltmem.peer.PeerPort;
+import dev.boltmem.peer.Peers;
+import dev.boltmem.platform.MemoryHeadroom;
+import dev.boltmem.rdma.Connections;
+import dev.boltmem.rdma.Ports;
+import dev.boltmem.rdma.RdmaService;
+import dev.boltmem.rdma.VerbsRegistrar;
+import dev.boltmem.region.Holds;
+import dev.boltmem.region.LocalDirectory;
+import dev.boltmem.region.RegionViews;
+import dev.boltmem.region.Regions;
+import dev.boltmem.region.Registrations;
+import dev.boltmem.region.Waits;
+import dev.boltmem.tcp.TcpService;
+import dev.boltmem.transfer.Leases;
+import dev.boltmem.transfer.Transfers;
+import dev.boltmem.worker.SocketFile;
+import dev.boltmem.worker.WorkerServer;
+import io.micrometer.core.instrument.Clock;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A whole broker but for its REST server: builds the parts in order, and closes them in reverse. */
+public final class Broker implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Broker.class);
+    private static final long EXPIRY_SWEEP_MS = 100;
+
+    public final Settings settings;
+    public final NodeIdentity identity;
+    public final List<Registrar> registrars;
+    public final Allocator allocator;
+    public final Holds holds;
+    public final Regions regions;
+    public final Waits waits;
+    public final RegionViews views;
+    public final WorkerServer workers;
+    public final Peers peers;
+    public final PeerDirectories directories;
+    public final Transfers transfers;
+    public final Connections connections;
+    public final @Nullable Integer peerPort;
+
+    private final Deque<AutoCloseable> parts = new ArrayDeque<>();
+
+    public Broker(Settings settings, MeterRegistry meters) throws IOException {
+        this.settings = settings;
+        identity = NodeIdentity.startingNow(settings.node());
+        Clock clock = meters.config().clock();
+        try {
+            SocketFile socket = own(SocketFile.claim(settings.socket(), settings.socketGroup()));
+            Timers timers = own(new Timers());
+            Ports ports = new Ports(settings.rdma(), timers, meters);
+            VerbsRegistrar verbs = new VerbsRegistrar(ports);
+            registrars = List.of(
+                    verbs,
+                    new MetalRegistrar(settings.frameworkRoot(), meters),
+                    new IoSurfaceRegistrar(settings.frameworkRoot(), meters));
+            SlabFactory slabs = new SlabFactory(identity, new MemoryHeadroom(Path.of("/")), registrars);
+            allocator = own(new Allocator(settings.capacityBytes(), settings.slabBytes(), slabs));
+            // The link processes go first, so that no slab waits for one that is stuck.
+            own(ports);
+            own(new Scrubber(allocator));
+
+            Registrations registrations = new Registrations(registrars);
+            holds = new Holds(allocator, clock);
+            regions = new Regions(identity, allocator, holds, registrations, verbs, clock);
+            own(() -> regions.deleteAll("the broker shut down"));
+            timers.every(EXPIRY_SWEEP_MS, regions::expireDue);
+            waits = new Waits(regions, timers, clock);
+            views = new RegionViews(identity, socket.path(), registrations);
+            connections = new Connections(identity, ports, timers, clock);
+            ports.awaitStart();
+            workers = own(new WorkerServer(identity, socket, settings.socketGroup() != null, regions, views, allocator));
+            slabs.onRetirement(workers::announceRetirement);
+
+            peers = new Peers(identity);
+            Leases leases = new Leases(regions, holds);
+            directories = new PeerDirectories(peers, new LocalDirectory(regions, waits, views));
+            peers.addService(directories);
+            transfers = new Transfers(identity, regions, waits, allocator, peers, leases, timers, clock, meters);
+            peers.addService(new TcpService(settings.tcpStreams(), leases, timers));
+            peers.addService(new RdmaService(identity, ports, leases, holds, clock));
+            peerPort = settings.peering() == null ? null : openPeerPort(settings.peering(), timers, clock);
+            own(this::stopWork);
+            BrokerMetrics.register(meters, timers, allocator, holds, regions, workers, peers);
+        } catch (IOException | RuntimeException failure) {
+            close();
+            throw failure;
+        }
+    }
+
+    private int openPeerPort(Settings.Peering peering, Timers timers, Clock clock) throws IOException {
+        PeerPort port = own(new PeerPort(identity, peers, peering.address(), peering.secret(), timers, clock));
+        peering.peers().forEach(port::keepDialling);
+        return port.port();
+    }
+
+    private <T extends AutoCloseable> T own(T part) {
+        parts.push(part);
+        return part;
+    }
+
+    /** Ends transfers and waits, so that their HTTP requests can be answered before the server stops. */
+    void stopWork() {
+        transfers.close();
+        waits.failAll(Problem.of(Code.SHUTTING_DOWN, "Node %s is shutting down.", identity.name()));
+    }
+
+    @Override
+    public synchronized void close() {
+        while (!parts.isEmpty()) {
+            try {
+                parts.pop().close();
+            } catch (Exception failure) {
+                LOG.warn("A part of the broker did not close", failure);
+            }
+        }
+    }
+}

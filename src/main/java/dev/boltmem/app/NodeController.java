@@ -1,0 +1,91 @@
+package dev.boltmem.app;
+
+import dev.boltmem.memory.Allocator;
+import dev.boltmem.memory.Registrar;
+import dev.boltmem.region.Holds;
+import io.swagger.v3.oas.annotations.Operation;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.info.BuildProperties;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.RestController;
+
+@RestController
+class NodeController {
+    /** {@code usedBytes} counts whole pages, and deleted regions that are still held. */
+    record NodeView(
+            String node,
+            String version,
+            String epoch,
+            long pid,
+            String socket,
+            @Nullable Integer peerPort,
+            long capacityBytes,
+            long usedBytes,
+            long drainingBytes,
+            long slabBytes,
+            long largestFreeBytes,
+            int slabs,
+            int regions,
+            int holds,
+            int workers,
+            int waiters) {}
+
+    record HoldList(List<Holds.View> holds) {}
+
+    private final Broker broker;
+    private final String version;
+
+    NodeController(Broker broker, BuildProperties build) {
+        this.broker = broker;
+        this.version = String.valueOf(build.getVersion());
+    }
+
+    @GetMapping("/node")
+    @Operation(summary = "Describe this node and its memory")
+    NodeView node() {
+        broker.regions.expireDue();
+        Allocator.Usage usage = broker.allocator.usage();
+        return new NodeView(
+                broker.identity.name(),
+                version,
+                broker.identity.epoch(),
+                ProcessHandle.current().pid(),
+                broker.settings.socket().toString(),
+                broker.peerPort,
+                usage.capacityBytes(),
+                usage.usedBytes(),
+                broker.holds.drainingBytes(),
+                usage.slabBytes(),
+                usage.largestFreeBytes(),
+                usage.slabs(),
+                broker.regions.count(),
+                broker.holds.count(),
+                broker.workers.workerCount(),
+                broker.waits.count());
+    }
+
+    @GetMapping("/holds")
+    @Operation(summary = "List who holds what, oldest first")
+    HoldList holds() {
+        return new HoldList(broker.holds.list());
+    }
+
+    @GetMapping("/devices")
+    @Operation(summary = "Show what each link process and the GPU last reported")
+    Map<String, @Nullable Object> devices() {
+        Map<String, @Nullable Object> devices = new LinkedHashMap<>();
+        Map<String, String> unavailable = new LinkedHashMap<>();
+        for (Registrar registrar : broker.registrars) {
+            devices.put(registrar.kind(), registrar.devices());
+            String reason = registrar.unavailable();
+            if (reason != null) {
+                unavailable.put(registrar.kind(), reason);
+            }
+        }
+        devices.put("unavailable", unavailable);
+        return devices;
+    }
+}

@@ -1,0 +1,124 @@
+package dev.boltmem.app;
+
+import dev.boltmem.common.Json;
+import dev.boltmem.common.Problem;
+import dev.boltmem.common.Sizes;
+import dev.boltmem.common.Text;
+import dev.boltmem.peer.Peers;
+import dev.boltmem.rdma.Connections;
+import dev.boltmem.region.RegionDirectory;
+import dev.boltmem.region.RegionViews;
+import dev.boltmem.region.Regions;
+import dev.boltmem.transfer.Transfers;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.io.IOException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.Objects;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.boot.SpringApplication;
+import org.springframework.boot.autoconfigure.SpringBootApplication;
+import org.springframework.boot.context.event.ApplicationReadyEvent;
+import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.boot.web.server.autoconfigure.ServerProperties;
+import org.springframework.context.ApplicationListener;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.event.ContextClosedEvent;
+import tools.jackson.databind.json.JsonMapper;
+
+/** Serves a {@link Broker} over HTTP. */
+@SpringBootApplication(scanBasePackages = "dev.boltmem", proxyBeanMethods = false)
+@EnableConfigurationProperties(BoltmemProperties.class)
+public class Server {
+    private static final Logger LOG = LoggerFactory.getLogger(Server.class);
+
+    public static ConfigurableApplicationContext serve(String... arguments) {
+        SpringApplication application = new SpringApplication(Server.class);
+        application.addListeners(new UnknownKeys());
+        return application.run(arguments);
+    }
+
+    /** It takes the access rules only so that a bad address or token is refused before anything is opened. */
+    @Bean
+    Broker broker(BoltmemProperties properties, ServerProperties server, AccessRules checked, MeterRegistry meters) {
+        try {
+            return new Broker(Settings.of(properties, Objects.requireNonNullElse(server.getPort(), 0)), meters);
+        } catch (IOException failure) {
+            throw Problem.invalid("%s", Text.sentence(failure instanceof FileSystemException
+                    ? "The socket cannot be set up (boltmem.socket): " + failure
+                    : Text.causeOf(failure)));
+        }
+    }
+
+    @Bean
+    JsonMapper jsonMapper() {
+        return Json.MAPPER;
+    }
+
+    // The broker closes its own parts, so these beans have no destroy method.
+
+    @Bean(destroyMethod = "")
+    Transfers transfers(Broker broker) {
+        return broker.transfers;
+    }
+
+    @Bean
+    Regions regions(Broker broker) {
+        return broker.regions;
+    }
+
+    @Bean
+    RegionViews regionViews(Broker broker) {
+        return broker.views;
+    }
+
+    @Bean
+    RegionDirectory.ByNode directories(Broker broker) {
+        return broker.directories;
+    }
+
+    @Bean
+    Peers peers(Broker broker) {
+        return broker.peers;
+    }
+
+    @Bean
+    Connections connections(Broker broker) {
+        return broker.connections;
+    }
+
+    @Bean
+    ApplicationListener<ContextClosedEvent> stopWorkFirst(Broker broker) {
+        return closing -> broker.stopWork();
+    }
+
+    @Bean
+    ApplicationListener<ApplicationReadyEvent> announce(Broker broker, BoltmemProperties properties) {
+        return ready -> {
+            String port = ready.getApplicationContext().getEnvironment().getRequiredProperty("local.server.port");
+            LOG.info(
+                    "Node {} serves REST on port {} and workers on {}, with {} of shared memory; {}",
+                    broker.identity.name(),
+                    port,
+                    broker.settings.socket(),
+                    Sizes.format(broker.settings.capacityBytes()),
+                    broker.peerPort == null ? "it has no cluster secret, so no peers" : "peers use port " + broker.peerPort);
+            if (properties.portFile() != null) {
+                writeWhole(Path.of(properties.portFile()), port + "\n");
+            }
+        };
+    }
+
+    private static void writeWhole(Path file, String text) {
+        try {
+            Path partial = Files.writeString(Path.of(file + ".partial"), text);
+            Files.move(partial, file, StandardCopyOption.ATOMIC_MOVE);
+        } catch (IOException failure) {
+            throw Problem.invalid("boltmem.port-file cannot be written: %s.", failure);
+        }
+    }
+}

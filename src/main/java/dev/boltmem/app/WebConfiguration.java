@@ -1,0 +1,74 @@
+package dev.boltmem.app;
+
+import dev.boltmem.common.Problem;
+import dev.boltmem.common.ProblemResponses;
+import io.swagger.v3.oas.models.Components;
+import io.swagger.v3.oas.models.OpenAPI;
+import io.swagger.v3.oas.models.info.Info;
+import io.swagger.v3.oas.models.security.SecurityRequirement;
+import io.swagger.v3.oas.models.security.SecurityScheme;
+import jakarta.servlet.DispatcherType;
+import jakarta.servlet.Filter;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import org.springframework.boot.info.BuildProperties;
+import org.springframework.boot.web.servlet.FilterRegistrationBean;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.web.filter.UrlHandlerFilter;
+import org.springframework.web.servlet.config.annotation.InterceptorRegistry;
+import org.springframework.web.servlet.config.annotation.WebMvcConfigurer;
+
+/** Makes Spring MVC read requests as the contract does. */
+@Configuration(proxyBeanMethods = false)
+class WebConfiguration implements WebMvcConfigurer {
+    /** After Spring Security, whose order is -100, so that a stranger learns nothing from these filters' errors. */
+    private static final int AFTER_SECURITY = 0;
+
+    @Bean
+    FilterRegistrationBean<Filter> plainRequests() {
+        return registered(AFTER_SECURITY, (request, response, chain) -> {
+            PlainRequest plain;
+            try {
+                plain = new PlainRequest((HttpServletRequest) request);
+            } catch (Problem refused) {
+                ProblemResponses.write((HttpServletResponse) response, refused);
+                return;
+            }
+            chain.doFilter(plain, response);
+        });
+    }
+
+    @Bean
+    FilterRegistrationBean<Filter> trailingSlashes() {
+        return registered(
+                AFTER_SECURITY + 1,
+                UrlHandlerFilter.trailingSlashHandler("/**").wrapRequest().build());
+    }
+
+    private static FilterRegistrationBean<Filter> registered(int order, Filter filter) {
+        FilterRegistrationBean<Filter> registration = new FilterRegistrationBean<>(filter);
+        registration.setOrder(order);
+        registration.setDispatcherTypes(DispatcherType.REQUEST, DispatcherType.ASYNC);
+        return registration;
+    }
+
+    @Override
+    public void addInterceptors(InterceptorRegistry registry) {
+        registry.addInterceptor(new KnownParameters());
+    }
+
+    @Bean
+    OpenAPI apiDescription(BuildProperties build) {
+        return new OpenAPI()
+                .info(new Info()
+                        .title("boltmem")
+                        .version(build.getVersion())
+                        .description("Shared memory for inference workers, moved between machines over RDMA and TCP."))
+                .components(new Components()
+                        .addSecuritySchemes(
+                                "token",
+                                new SecurityScheme().type(SecurityScheme.Type.HTTP).scheme("bearer")))
+                .addSecurityItem(new SecurityRequirement().addList("token"));
+    }
+}

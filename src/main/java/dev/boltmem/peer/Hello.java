@@ -1,0 +1,20 @@
+package dev.boltmem.peer;
+
+import static java.util.Objects.requireNonNull;
+
+/**
+ * What each side says of itself once it has proved the secret.
+ *
+ * @param session chosen by the dialer; it ties data streams to their control connection
+ * @param purpose {@code control}, or a stream's purpose
+ */
+record Hello(String node, String epoch, int peerPort, String session, String purpose) {
+    static final String CONTROL = "control";
+
+    Hello {
+        requireNonNull(node);
+        requireNonNull(epoch);
+        requireNonNull(session);
+        requireNonNull(purpose);
+    }
+}

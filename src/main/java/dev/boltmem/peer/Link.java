@@ -1,0 +1,39 @@
+package dev.boltmem.peer;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A way to fetch bytes from one node. The receiver always asks, so it alone decides where bytes land, and can give a
+ * failed batch to another link.
+ */
+public interface Link {
+    /** The most that one batch may carry. */
+    record Appetite(long bytes, int pieces) {}
+
+    /** What {@code GET /peers} shows. {@code reason} says why a link is not up. */
+    @JsonInclude(JsonInclude.Include.NON_NULL)
+    record View(
+            Transport transport,
+            String state,
+            @Nullable String reason,
+            @Nullable Integer streams,
+            @Nullable String device,
+            @Nullable String remoteDevice,
+            @Nullable String queuePair,
+            @Nullable Integer messageBytes) {}
+
+    Transport transport();
+
+    boolean isUp();
+
+    /** How many batches keep it busy. */
+    int window();
+
+    Appetite appetite();
+
+    /** Starts a batch without blocking. The link settles it within a deadline, and not while a byte can still land. */
+    void fetch(Batch batch);
+
+    View view();
+}

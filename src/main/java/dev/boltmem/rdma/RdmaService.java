@@ -1,0 +1,22 @@
+package dev.boltmem.rdma;
+
+import dev.boltmem.common.NodeIdentity;
+import dev.boltmem.peer.Peer;
+import dev.boltmem.peer.PeerService;
+import dev.boltmem.peer.Sources;
+import dev.boltmem.region.Holds;
+import io.micrometer.core.instrument.Clock;
+
+/** Gives every peer the RDMA links that the two nodes' ports allow. */
+public final class RdmaService implements PeerService {
+    private final Pairing.Context context;
+
+    public RdmaService(NodeIdentity self, Ports ports, Sources sources, Holds holds, Clock clock) {
+        context = new Pairing.Context(self.name(), ports, sources, holds, clock);
+    }
+
+    @Override
+    public void attach(Peer peer) {
+        new Pairing(peer, context).start();
+    }
+}

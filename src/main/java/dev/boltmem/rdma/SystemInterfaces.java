@@ -1,0 +1,52 @@
+package dev.boltmem.rdma;
+
+import dev.boltmem.platform.NativeException;
+import dev.boltmem.platform.NativeSocket;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.InterfaceAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
+import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
+
+/** Asks the operating system, and knocks at a peer's port through one interface. */
+record SystemInterfaces(int peerPort) implements CableFinder.Interfaces {
+    private static final int KNOCK_TIMEOUT_MS = 700;
+
+    @Override
+    public OptionalInt prefixLength(InetAddress local) {
+        NetworkInterface owner = owner(local);
+        return owner == null
+                ? OptionalInt.empty()
+                : owner.getInterfaceAddresses().stream()
+                        .filter(address -> address.getAddress().equals(local))
+                        .mapToInt(InterfaceAddress::getNetworkPrefixLength)
+                        .findFirst();
+    }
+
+    @Override
+    public boolean reaches(InetAddress local, InetAddress remote) {
+        NetworkInterface owner = owner(local);
+        if (owner == null) {
+            return false;
+        }
+        try {
+            NativeSocket.connectThrough(owner.getName(), new InetSocketAddress(remote, peerPort), KNOCK_TIMEOUT_MS)
+                    .close();
+            return true;
+        } catch (IOException failure) {
+            // A refusal is an answer too: the peer may listen on another of its addresses.
+            return failure instanceof NativeException call && call.is("ECONNREFUSED");
+        }
+    }
+
+    private static @Nullable NetworkInterface owner(InetAddress local) {
+        try {
+            return NetworkInterface.getByInetAddress(local);
+        } catch (SocketException unknown) {
+            return null;
+        }
+    }
+}

@@ -1,0 +1,139 @@
+package dev.boltmem.tcp;
+
+import dev.boltmem.common.Code;
+import dev.boltmem.common.Futures;
+import dev.boltmem.common.Problem;
+import dev.boltmem.common.Sizes;
+import dev.boltmem.common.Text;
+import dev.boltmem.common.Timers;
+import dev.boltmem.peer.Batch;
+import dev.boltmem.peer.Link;
+import dev.boltmem.peer.Peer;
+import dev.boltmem.peer.Transport;
+import dev.boltmem.platform.NativeSocket;
+import java.io.IOException;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
+
+/** Fetches batches from a peer over whichever of its streams is free. */
+final class TcpLink implements Link {
+    private static final Appetite APPETITE = new Appetite(8 * Sizes.MIB, StreamFormat.MOST_PIECES);
+    private static final long IDLE_CHECK_MS = 1000;
+
+    /** An unwanted batch gets this long to finish, which saves its stream. */
+    private static final long GRACE_MS = 250;
+
+    private final Peer peer;
+    private final Timers timers;
+    private final BlockingQueue<Batch> queued = new LinkedBlockingQueue<>(2 * TcpService.MOST_STREAMS + 1);
+    private final AtomicInteger streams = new AtomicInteger();
+
+    TcpLink(Peer peer, Timers timers) {
+        this.peer = peer;
+        this.timers = timers;
+    }
+
+    @Override
+    public Transport transport() {
+        return Transport.TCP;
+    }
+
+    /** Batches wait for a stream that is being dialled, so the link is usable for as long as the session is. */
+    @Override
+    public boolean isUp() {
+        return peer.isAlive();
+    }
+
+    @Override
+    public int window() {
+        return Math.min(streams.get(), TcpService.MOST_STREAMS) + 1;
+    }
+
+    @Override
+    public Appetite appetite() {
+        return APPETITE;
+    }
+
+    @Override
+    public View view() {
+        int open = streams.get();
+        return new View(
+                Transport.TCP,
+                open > 0 ? "up" : "down",
+                open > 0 ? null : "No data stream is connected.",
+                open,
+                null,
+                null,
+                null,
+                null);
+    }
+
+    @Override
+    public void fetch(Batch batch) {
+        if (!queued.offer(batch)) {
+            batch.fail(failure("too many batches are queued"));
+            return;
+        }
+        Futures.onEnd(batch.unwanted(), () -> {
+            if (queued.remove(batch)) {
+                batch.fail(failure("the batch was no longer wanted"));
+            }
+        });
+        if (!peer.isAlive()) {
+            failQueued();
+        }
+    }
+
+    void failQueued() {
+        for (Batch batch = queued.poll(); batch != null; batch = queued.poll()) {
+            batch.fail(peer.rpc().ended().join());
+        }
+    }
+
+    /** Fetches on the calling thread until the stream fails or is no longer current. */
+    void fetchOver(NativeSocket socket, BooleanSupplier current) throws IOException {
+        BatchFetcher fetcher = new BatchFetcher(socket, "TCP from " + peer.node());
+        streams.incrementAndGet();
+        peer.linksChanged();
+        try {
+            while (current.getAsBoolean()) {
+                Batch batch = queued.poll(IDLE_CHECK_MS, TimeUnit.MILLISECONDS);
+                if (batch != null) {
+                    fetchOne(batch, fetcher, socket);
+                } else if (fetcher.isClosedAtOtherEnd()) {
+                    return;
+                }
+            }
+        } catch (InterruptedException closing) {
+            Thread.currentThread().interrupt();
+        } finally {
+            streams.decrementAndGet();
+        }
+    }
+
+    private void fetchOne(Batch batch, BatchFetcher fetcher, NativeSocket socket) throws IOException {
+        Futures.onEnd(batch.unwanted(), () -> timers.deadline(batch.settled(), GRACE_MS, socket::close));
+        Problem refusal;
+        try {
+            refusal = fetcher.fetch(batch);
+        } catch (IOException broken) {
+            batch.fail(failure(Text.causeOf(broken)));
+            throw broken;
+        } catch (RuntimeException bug) {
+            batch.fail(Problem.from(bug));
+            throw new IOException("the stream is out of step", bug);
+        }
+        if (refusal == null) {
+            batch.succeed();
+        } else {
+            batch.fail(refusal);
+        }
+    }
+
+    private Problem failure(String cause) {
+        return Problem.of(Code.LINK_FAILED, "The TCP stream from %s failed: %s.", peer.node(), cause);
+    }
+}

@@ -1,0 +1,38 @@
+package dev.boltmem.tcp;
+
+import dev.boltmem.common.Timers;
+import dev.boltmem.peer.Peer;
+import dev.boltmem.peer.PeerService;
+import dev.boltmem.peer.Sources;
+
+/** Gives every peer a TCP link. */
+public final class TcpService implements PeerService {
+    public static final int MOST_STREAMS = 16;
+
+    private final int streams;
+    private final Sources sources;
+    private final Timers timers;
+
+    /** The number of streams in each direction, which the dialling side decides. */
+    public TcpService(int streams, Sources sources, Timers timers) {
+        this.streams = streams;
+        this.sources = sources;
+        this.timers = timers;
+    }
+
+    @Override
+    public void attach(Peer peer) {
+        TcpLink link = new TcpLink(peer, timers);
+        Streams connections = new Streams(peer, link, sources);
+        peer.addLink(link);
+        peer.whenEnded(problem -> {
+            connections.close();
+            link.failQueued();
+        });
+        if (peer.isDialer()) {
+            peer.whenReady(() -> connections.keepDialling(streams));
+        } else {
+            peer.acceptStreams(Streams.KIND, connections::accept);
+        }
+    }
+}

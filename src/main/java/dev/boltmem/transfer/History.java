@@ -1,0 +1,54 @@
+package dev.boltmem.transfer;
+
+import dev.boltmem.common.Limits;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The transfers that this node accepted: all that are running, and the most recent of the rest. */
+final class History {
+    private final Map<String, Transfer> byId = new LinkedHashMap<>();
+    private final Set<Transfer> running = new HashSet<>();
+    private final Queue<String> ended = new ArrayDeque<>();
+
+    synchronized void add(Transfer transfer) {
+        Limits.check("Running transfers", running.size() + 1L, Limits.RUNNING_TRANSFERS);
+        byId.put(transfer.id, transfer);
+        running.add(transfer);
+    }
+
+    synchronized void markEnded(Transfer transfer) {
+        running.remove(transfer);
+        ended.add(transfer.id);
+        if (ended.size() > Limits.TRANSFER_HISTORY) {
+            byId.remove(ended.remove());
+        }
+    }
+
+    /** For a request that was refused, and so never was a transfer. */
+    synchronized void forget(Transfer transfer) {
+        byId.remove(transfer.id);
+        running.remove(transfer);
+    }
+
+    synchronized @Nullable Transfer find(String id) {
+        return byId.get(id);
+    }
+
+    synchronized List<Transfer> running() {
+        return List.copyOf(running);
+    }
+
+    synchronized List<Transfer> newestFirst(int limit) {
+        List<Transfer> all = new ArrayList<>(byId.values());
+        Collections.reverse(all);
+        return all.subList(0, Math.min(limit, all.size()));
+    }
+}

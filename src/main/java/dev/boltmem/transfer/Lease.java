@@ -1,0 +1,7 @@
+package dev.boltmem.transfer;
+
+import dev.boltmem.region.Description;
+import org.jspecify.annotations.Nullable;
+
+/** A source region that is held for one transfer. The number is good only for the node that will read it. */
+record Lease(long number, String regionId, @Nullable String regionName, Description description) {}

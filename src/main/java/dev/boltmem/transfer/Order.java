@@ -1,0 +1,38 @@
+package dev.boltmem.transfer;
+
+import dev.boltmem.peer.Transport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A transfer, as the node that accepted it hands it to the destination's node, which runs it.
+ *
+ * @param segments flat triples; null for the whole source
+ * @param transport the only one allowed; null for {@code auto}
+ */
+@SuppressWarnings("ArrayRecordComponent")
+record Order(
+        String id,
+        Source source,
+        Destination destination,
+        long @Nullable [] segments,
+        @Nullable Transport transport,
+        @Nullable Long signal,
+        boolean seal,
+        long timeoutMs) {
+
+    /** {@code lease} is set when the accepting node has the source, which saves a round trip. */
+    record Source(String node, String region, @Nullable Lease lease) {}
+
+    /** With {@code create}, a null region takes the source's name. */
+    record Destination(String node, @Nullable String region, boolean create, @Nullable Long ttlSeconds, boolean follow) {}
+
+    Order withLease(Lease lease) {
+        Source leased = new Source(source.node(), source.region(), lease);
+        return new Order(id, leased, destination, segments, transport, signal, seal, timeoutMs);
+    }
+
+    /** Whether a consumer may be waiting for this transfer, and so must hear if it fails. */
+    boolean announces() {
+        return signal != null || seal;
+    }
+}

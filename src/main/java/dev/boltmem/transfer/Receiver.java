@@ -1,0 +1,263 @@
+package dev.boltmem.transfer;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.boltmem.common.Code;
+import dev.boltmem.common.Futures;
+import dev.boltmem.common.Limits;
+import dev.boltmem.common.Problem;
+import dev.boltmem.common.Serial;
+import dev.boltmem.common.Timers;
+import dev.boltmem.peer.Link;
+import dev.boltmem.peer.Peer;
+import dev.boltmem.peer.PeerService;
+import dev.boltmem.region.Region;
+import dev.boltmem.region.Regions;
+import io.micrometer.core.instrument.Clock;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs every transfer whose destination is on this node. Those that one node accepted for one region form a lane and
+ * run one after another, which keeps their writes, signals and seals in order. All state is the serial executor's.
+ */
+final class Receiver implements PeerService, AutoCloseable {
+    private record LaneKey(@Nullable Peer origin, String destinationId) {}
+
+    private static final long CHECK_PERIOD_MS = 100;
+
+    private final Serial serial = new Serial();
+    private final Regions regions;
+    private final Resolver resolver;
+    private final Follows follows;
+    private final Disposal disposal;
+    private final Clock clock;
+    private final Dispatcher localDispatcher;
+    private final Map<Peer, Dispatcher> peerDispatchers = new HashMap<>();
+    private final Map<String, Inbound> byId = new HashMap<>();
+    private final Map<LaneKey, Deque<Inbound>> lanes = new HashMap<>();
+    private final Map<Inbound, Runnable> destinationWatches = new HashMap<>();
+    private final Timers.Scheduled checks;
+
+    Receiver(
+            Regions regions,
+            Resolver resolver,
+            Follows follows,
+            Disposal disposal,
+            Link localLink,
+            Timers timers,
+            Clock clock) {
+        this.regions = regions;
+        this.resolver = resolver;
+        this.follows = follows;
+        this.disposal = disposal;
+        this.clock = clock;
+        List<Link> localLinks = List.of(localLink);
+        localDispatcher = new Dispatcher(() -> localLinks, serial, this::finish);
+        checks = timers.every(CHECK_PERIOD_MS, () -> serial.execute(this::checkProgress));
+    }
+
+    @Override
+    public void attach(Peer peer) {
+        peer.rpc()
+                .serveLater(
+                        TransferProtocol.START,
+                        order -> accept(order, peer, report -> peer.rpc().tell(TransferProtocol.REPORT, report)));
+        peer.rpc().on(TransferProtocol.CANCEL, ref -> cancel(ref.id(), peer));
+        peer.onLinksChanged(() -> serial.execute(() -> {
+            Dispatcher dispatcher = peerDispatchers.get(peer);
+            if (dispatcher != null) {
+                dispatcher.linksChanged();
+            }
+        }));
+        peer.whenEnded(problem -> stopAll(
+                problem,
+                transfer -> peer.equals(transfer.origin)
+                        || (transfer.isPrepared() && peer.equals(transfer.plan().sourcePeer()))));
+    }
+
+    /** Completes once the transfer has its place in its lane. Later reports, and the last, go to the callback. */
+    CompletableFuture<Report> accept(Order order, @Nullable Peer origin, Consumer<Report> reports) {
+        CompletableFuture<Report> accepted = new CompletableFuture<>();
+        Inbound transfer = new Inbound(order, origin, reports, clock);
+        serial.execute(() -> {
+            if (byId.size() >= Limits.RUNNING_TRANSFERS || byId.putIfAbsent(order.id(), transfer) != null) {
+                accepted.completeExceptionally(Problem.of(
+                        Code.LIMIT_EXCEEDED,
+                        "%d transfers write to node %s, which is the limit.",
+                        Limits.RUNNING_TRANSFERS,
+                        order.destination().node()));
+                return;
+            }
+            Futures.then(
+                    Futures.attempt(() -> resolver.resolve(order)),
+                    resolved -> serial.execute(() -> enqueue(transfer, resolved, accepted)),
+                    refused -> serial.execute(() -> {
+                        byId.remove(order.id());
+                        accepted.completeExceptionally(refused);
+                    }));
+        });
+        return accepted;
+    }
+
+    private void enqueue(Inbound transfer, Resolver.Resolved resolved, CompletableFuture<Report> accepted) {
+        Inbound.Plan plan = resolved.plan();
+        transfer.prepare(plan, resolved.route());
+        Region destination = transfer.destination();
+        if (transfer.order.destination().follow()) {
+            follows.follow(destination, plan.madeDestination(), plan.sourcePeer(), plan.lease().regionId());
+        }
+        destinationWatches.put(transfer, destination.watch(() -> stopIfUnusable(transfer, destination)));
+        Deque<Inbound> lane = lanes.computeIfAbsent(laneOf(transfer), first -> new ArrayDeque<>());
+        lane.add(transfer);
+        Report queued = transfer.report(State.RUNNING);
+        if (transfer.failure() != null) {
+            finish(transfer);
+        } else if (lane.size() == 1) {
+            start(transfer);
+        }
+        accepted.complete(queued);
+    }
+
+    private void stopIfUnusable(Inbound transfer, Region destination) {
+        try {
+            destination.checkUsable();
+        } catch (Problem unusable) {
+            serial.execute(() -> stop(transfer, unusable));
+        }
+    }
+
+    private static LaneKey laneOf(Inbound transfer) {
+        return new LaneKey(transfer.origin, transfer.destination().id());
+    }
+
+    private void start(Inbound transfer) {
+        Peer source = transfer.plan().sourcePeer();
+        try {
+            if (source != null && !source.isAlive()) {
+                throw source.rpc().ended().join();
+            }
+            transfer.start();
+        } catch (Problem refused) {
+            transfer.stop(refused);
+            finish(transfer);
+            return;
+        }
+        dispatcherFor(source).add(transfer);
+    }
+
+    private Dispatcher dispatcherFor(@Nullable Peer source) {
+        return source == null
+                ? localDispatcher
+                : peerDispatchers.computeIfAbsent(source, peer -> new Dispatcher(peer::links, serial, this::finish));
+    }
+
+    void cancel(String id, @Nullable Peer origin) {
+        serial.execute(() -> {
+            Inbound transfer = byId.get(id);
+            if (transfer != null && Objects.equals(transfer.origin, origin)) {
+                stop(transfer, Problem.of(Code.TRANSFER_CANCELLED, "Transfer %s was cancelled.", id));
+            }
+        });
+    }
+
+    void stopAll(Problem why, Predicate<Inbound> affected) {
+        serial.execute(() -> byId.values().stream().filter(affected).toList().forEach(transfer -> stop(transfer, why)));
+    }
+
+    private void stop(Inbound transfer, Problem why) {
+        if (!transfer.equals(byId.get(transfer.order.id()))) {
+            return;
+        }
+        if (transfer.hasStarted()) {
+            dispatcherFor(transfer.plan().sourcePeer()).stop(transfer, why);
+            return;
+        }
+        transfer.stop(why);
+        if (transfer.isPrepared()) {
+            finish(transfer);
+        }
+    }
+
+    /** Called when no more bytes can land. */
+    private void finish(Inbound transfer) {
+        transfer.plan().destination().endWrite();
+        if (transfer.failure() == null) {
+            announce(transfer);
+        }
+        Deque<Inbound> lane = requireNonNull(lanes.get(laneOf(transfer)));
+        Problem failure = transfer.failure();
+        List<Inbound> ended = failure == null ? List.of(lane.removeFirst()) : failFrom(transfer, failure, lane);
+        if (lane.isEmpty()) {
+            lanes.remove(laneOf(transfer));
+        }
+        ended.forEach(this::release);
+        ended.forEach(Inbound::reportEnd);
+        if (failure == null && !lane.isEmpty()) {
+            start(lane.getFirst());
+        }
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private void announce(Inbound transfer) {
+        long signal = Objects.requireNonNullElse(transfer.order.signal(), 0L);
+        try {
+            if (transfer.order.seal()) {
+                regions.seal(transfer.destination(), signal);
+            } else {
+                transfer.destination().raiseSignal(signal);
+            }
+        } catch (Problem refused) {
+            transfer.stop(refused);
+        }
+    }
+
+    /** Takes a failed transfer and all behind it out of their lane, and returns them. */
+    private List<Inbound> failFrom(Inbound failed, Problem failure, Deque<Inbound> lane) {
+        String cause = "Transfer " + failed.order.id() + " to region " + failed.destination().ref() + " did not"
+                + " succeed: " + failure.detail();
+        Deque<Inbound> ended = new ArrayDeque<>();
+        do {
+            ended.addFirst(lane.removeLast());
+            // Only the one that was asked to stop counts as cancelled.
+            Code code = failure.code() == Code.TRANSFER_CANCELLED ? Code.EARLIER_TRANSFER_FAILED : failure.code();
+            ended.getFirst().stop(new Problem(code, "It was queued behind another. " + cause));
+        } while (!ended.getFirst().equals(failed));
+        Region destination = failed.destination();
+        if (ended.stream().anyMatch(transfer -> transfer.order.announces())) {
+            destination.failUnlessSealed(cause);
+        }
+        if (lane.isEmpty() && ended.stream().anyMatch(transfer -> transfer.plan().madeDestination())) {
+            disposal.remove(destination, () -> destination.uses() == (failed.hasStarted() ? 1 : 0));
+        }
+        return List.copyOf(ended);
+    }
+
+    private void release(Inbound transfer) {
+        byId.remove(transfer.order.id());
+        requireNonNull(destinationWatches.remove(transfer)).run();
+        Inbound.Plan plan = transfer.plan();
+        plan.destination().close();
+        resolver.closeLease(transfer.order, plan.sourcePeer(), plan.lease());
+    }
+
+    private void checkProgress() {
+        long now = clock.monotonicTime();
+        localDispatcher.checkProgress(now);
+        List.copyOf(peerDispatchers.values()).forEach(dispatcher -> dispatcher.checkProgress(now));
+        peerDispatchers.entrySet().removeIf(entry -> !entry.getKey().isAlive() && entry.getValue().isIdle());
+    }
+
+    @Override
+    public void close() {
+        checks.cancel();
+    }
+}

@@ -1,0 +1,21 @@
+package dev.boltmem.transfer;
+
+import dev.boltmem.common.Problem;
+import dev.boltmem.peer.Transport;
+import org.jspecify.annotations.Nullable;
+
+/** How a transfer stands, as the destination's node tells the node that accepted it. */
+record Report(
+        String id,
+        State state,
+        Transport transport,
+        @Nullable String destinationId,
+        long bytes,
+        long bytesDone,
+        @Nullable Fallback fallback,
+        Problem.@Nullable Body error) {
+
+    Report endedBy(Problem problem) {
+        return new Report(id, State.after(problem), transport, destinationId, bytes, bytesDone, fallback, problem.body());
+    }
+}

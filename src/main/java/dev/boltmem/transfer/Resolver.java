@@ -1,0 +1,149 @@
+package dev.boltmem.transfer;
+
+import dev.boltmem.common.Code;
+import dev.boltmem.common.Futures;
+import dev.boltmem.common.Limits;
+import dev.boltmem.common.Problem;
+import dev.boltmem.common.Threads;
+import dev.boltmem.peer.Peer;
+import dev.boltmem.peer.Peers;
+import dev.boltmem.region.Description;
+import dev.boltmem.region.Hold;
+import dev.boltmem.region.Holder;
+import dev.boltmem.region.NewRegion;
+import dev.boltmem.region.Regions;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.RejectedExecutionException;
+import org.jspecify.annotations.Nullable;
+
+/** Turns an order's names into a held source and a held destination. If it refuses, it has changed nothing. */
+final class Resolver implements AutoCloseable {
+    record Resolved(Inbound.Plan plan, Route route) {}
+
+    private final Regions regions;
+    private final Peers peers;
+    private final Leases leases;
+    // Making a region can take seconds, which the thread that reads a peer's messages cannot spare.
+    private final ExecutorService makers = Threads.pool("create", 4, Limits.RUNNING_TRANSFERS);
+    private final Map<String, CompletableFuture<Void>> beingMade = new ConcurrentHashMap<>();
+
+    Resolver(Regions regions, Peers peers, Leases leases) {
+        this.regions = regions;
+        this.peers = peers;
+        this.leases = leases;
+    }
+
+    CompletableFuture<Resolved> resolve(Order order) {
+        String sourceNode = order.source().node();
+        Peer sourcePeer = peers.isSelf(sourceNode) ? null : peers.get(sourceNode);
+        return leaseFor(order, sourcePeer).thenCompose(lease -> {
+            CompletableFuture<Resolved> resolved = Futures.attempt(() -> withLease(order, sourcePeer, lease));
+            Futures.then(resolved, kept -> {}, refused -> closeLease(order, sourcePeer, lease));
+            return resolved;
+        });
+    }
+
+    private CompletableFuture<Lease> leaseFor(Order order, @Nullable Peer sourcePeer) {
+        Order.Source source = order.source();
+        if (source.lease() != null) {
+            return CompletableFuture.completedFuture(source.lease());
+        }
+        if (sourcePeer == null) {
+            return CompletableFuture.completedFuture(leases.open(null, source.region(), order.id()));
+        }
+        return sourcePeer
+                .rpc()
+                .call(
+                        TransferProtocol.OPEN_SOURCE,
+                        new TransferProtocol.OpenSource(order.id(), source.region()),
+                        TransferProtocol.ANSWER_TIMEOUT_MS);
+    }
+
+    /** A lease that came with the order is closed by the node that sent it. */
+    void closeLease(Order order, @Nullable Peer sourcePeer, Lease lease) {
+        if (sourcePeer == null) {
+            leases.close(null, lease.number());
+        } else if (order.source().lease() == null) {
+            sourcePeer.rpc().tell(TransferProtocol.CLOSE_SOURCE, new TransferProtocol.LeaseRef(lease.number()));
+        }
+    }
+
+    private CompletableFuture<Resolved> withLease(Order order, @Nullable Peer sourcePeer, Lease lease) {
+        long sourceSize = lease.description().size();
+        Segments segments =
+                order.segments() == null ? Segments.whole(sourceSize) : new Segments(order.segments()).planned();
+        segments.checkWithinSource(order.source().region(), sourceSize);
+        Route route = new Route(sourcePeer, order.transport());
+        route.update();
+        String ref = order.destination().region();
+        return destinationFor(order, ref == null && sourcePeer != null ? lease.regionName() : ref, lease, segments)
+                .thenApply(found ->
+                        new Resolved(new Inbound.Plan(sourcePeer, lease, segments, found.hold(), found.made()), route));
+    }
+
+    private record Found(Hold hold, boolean made) {}
+
+    private CompletableFuture<Found> destinationFor(Order order, @Nullable String ref, Lease lease, Segments segments) {
+        Holder holder = Holder.transfer(order.id());
+        if (ref != null && (!order.destination().create() || NewRegion.isId(ref) || regions.find(ref) != null)) {
+            return CompletableFuture.completedFuture(existing(ref, holder, segments));
+        }
+        Description source = lease.description();
+        NewRegion wanted = NewRegion.plain(
+                ref,
+                Description.of(source.size(), source.dtype(), source.shape(), source.labels()),
+                order.destination().ttlSeconds());
+        segments.checkWithinDestination(String.valueOf(ref), source.size());
+        if (ref == null) {
+            return make(wanted, holder);
+        }
+        // Several transfers may name one missing region at once. One makes it, and the others then find it.
+        CompletableFuture<Void> mine = new CompletableFuture<>();
+        CompletableFuture<Void> theirs = beingMade.putIfAbsent(ref, mine);
+        if (theirs != null) {
+            return theirs.thenCompose(made -> destinationFor(order, ref, lease, segments));
+        }
+        CompletableFuture<Found> made = make(wanted, holder).exceptionally(failure -> {
+            Problem refused = Problem.from(failure);
+            if (refused.code() != Code.NAME_TAKEN) {
+                throw refused;
+            }
+            return existing(ref, holder, segments);
+        });
+        CompletableFuture<Found> result = new CompletableFuture<>();
+        Futures.onEnd(made, () -> {
+            Futures.then(made, result::complete, result::completeExceptionally);
+            beingMade.remove(ref);
+            mine.complete(null);
+        });
+        return result;
+    }
+
+    private CompletableFuture<Found> make(NewRegion wanted, Holder holder) {
+        try {
+            return CompletableFuture.supplyAsync(() -> new Found(regions.create(wanted, holder), true), makers);
+        } catch (RejectedExecutionException closed) {
+            return CompletableFuture.failedFuture(Problem.of(Code.SHUTTING_DOWN, "The broker is shutting down."));
+        }
+    }
+
+    private Found existing(String ref, Holder holder, Segments segments) {
+        Hold hold = regions.open(ref, holder);
+        try {
+            hold.region().checkWritable();
+            segments.checkWithinDestination(ref, hold.region().size());
+            return new Found(hold, false);
+        } catch (Problem refused) {
+            hold.close();
+            throw refused;
+        }
+    }
+
+    @Override
+    public void close() {
+        makers.shutdown();
+    }
+}

@@ -1,0 +1,112 @@
+package dev.boltmem.transfer;
+
+import dev.boltmem.common.Futures;
+import dev.boltmem.common.Problem;
+import dev.boltmem.peer.Peer;
+import dev.boltmem.peer.Transport;
+import io.micrometer.core.instrument.Clock;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** A transfer at the node that accepted it, which mirrors what the destination's node reports. */
+final class Transfer {
+    final String id;
+    final long timeoutMs;
+    /** The destination's node; null for this one. */
+    final @Nullable Peer runner;
+
+    private final TransferView.Side source;
+    private final TransferView.Side destination;
+    private final Clock clock;
+    private final long startNanos;
+    private final Consumer<Transfer> onEnd;
+    private final Set<CompletableFuture<Transfer>> waiters = new HashSet<>();
+    private Report report;
+    private long endNanos;
+
+    /** The callback runs once, before any waiter hears of the end. */
+    Transfer(Order order, @Nullable Peer runner, Clock clock, Consumer<Transfer> onEnd) {
+        this.id = order.id();
+        this.timeoutMs = order.timeoutMs();
+        this.runner = runner;
+        this.source = new TransferView.Side(order.source().node(), order.source().region());
+        this.destination =
+                new TransferView.Side(order.destination().node(), order.destination().region());
+        this.clock = clock;
+        this.onEnd = onEnd;
+        startNanos = clock.monotonicTime();
+        Transport expected = source.node().equals(destination.node())
+                ? Transport.LOCAL
+                : Objects.requireNonNullElse(order.transport(), Transport.TCP);
+        report = new Report(id, State.RUNNING, expected, null, 0, 0, null, null);
+    }
+
+    synchronized Report report() {
+        return report;
+    }
+
+    synchronized long durationNanos() {
+        return (report.state() == State.RUNNING ? clock.monotonicTime() : endNanos) - startNanos;
+    }
+
+    /** Reports can overtake the first reply, so an older one is dropped. */
+    void update(Report latest) {
+        List<CompletableFuture<Transfer>> toTell;
+        synchronized (this) {
+            if (report.state() != State.RUNNING
+                    || (latest.state() == State.RUNNING && latest.bytesDone() < report.bytesDone())) {
+                return;
+            }
+            report = latest;
+            if (latest.state() == State.RUNNING) {
+                return;
+            }
+            endNanos = clock.monotonicTime();
+            onEnd.accept(this);
+            toTell = List.copyOf(waiters);
+        }
+        toTell.forEach(waiter -> waiter.complete(this));
+    }
+
+    /** Ends it without the destination's word, which cannot be had. */
+    void giveUp(Problem why) {
+        update(report().endedBy(why));
+    }
+
+    /** Completes when the transfer ends. Completing it oneself ends the wait. */
+    synchronized CompletableFuture<Transfer> whenEnded() {
+        if (report.state() != State.RUNNING) {
+            return CompletableFuture.completedFuture(this);
+        }
+        CompletableFuture<Transfer> waiter = new CompletableFuture<>();
+        waiters.add(waiter);
+        Futures.onEnd(waiter, () -> forget(waiter));
+        return waiter;
+    }
+
+    private synchronized void forget(CompletableFuture<Transfer> waiter) {
+        waiters.remove(waiter);
+    }
+
+    synchronized TransferView view() {
+        Fallback fallback = report.fallback();
+        return new TransferView(
+                id,
+                report.state().text(),
+                report.transport(),
+                source,
+                destination,
+                report.destinationId(),
+                report.bytes(),
+                report.bytesDone(),
+                (double) TimeUnit.NANOSECONDS.toMicros(durationNanos()) / 1000,
+                report.error(),
+                fallback == null ? null : fallback.reason());
+    }
+}

@@ -1,0 +1,83 @@
+package dev.boltmem.transfer;
+
+import dev.boltmem.common.Limits;
+import dev.boltmem.common.Problem;
+import dev.boltmem.common.Text;
+import dev.boltmem.peer.Transport;
+import dev.boltmem.region.NewRegion;
+import io.swagger.v3.oas.annotations.media.Schema;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** The body of {@code POST /transfers}. */
+record TransferRequest(
+        @Nullable Source source,
+        @Nullable Destination destination,
+        @Schema(implementation = long[][].class) @Nullable Segments segments,
+        @Schema(allowableValues = {"auto", "rdma", "tcp"}) @Nullable String transport,
+        @Nullable Long signal,
+        @Nullable Boolean seal,
+        @Nullable Long timeoutMs) {
+
+    record Source(@Nullable String node, @Nullable String region) {}
+
+    record Destination(
+            @Nullable String node,
+            @Nullable String region,
+            @Nullable Boolean create,
+            @Nullable Long ttlSeconds,
+            @Nullable Boolean follow) {}
+
+    private static final long DEFAULT_TIMEOUT_MS = 60_000;
+
+    /** Checks all that can be checked without the regions. */
+    Order checked(String id, String thisNode) {
+        Source from = Problem.required("source", source);
+        Destination to = Problem.required("destination", destination);
+        String sourceNode = Objects.requireNonNullElse(from.node(), thisNode);
+        String destinationNode = Objects.requireNonNullElse(to.node(), thisNode);
+        boolean create = Objects.requireNonNullElse(to.create(), false);
+        if (!create) {
+            Problem.required("destination.region", to.region());
+        }
+        if (to.ttlSeconds() != null) {
+            NewRegion.checkTtl(to.ttlSeconds());
+            if (!create) {
+                throw Problem.invalid("destination.ttlSeconds is for a region that the transfer makes: add \"create\".");
+            }
+        }
+        return new Order(
+                id,
+                new Order.Source(sourceNode, Problem.required("source.region", from.region()), null),
+                new Order.Destination(
+                        destinationNode,
+                        to.region(),
+                        create,
+                        to.ttlSeconds(),
+                        Objects.requireNonNullElse(to.follow(), false)),
+                segments == null ? null : segments.planned().triples(),
+                onlyTransport(sourceNode.equals(destinationNode)),
+                signal == null ? null : Limits.checkBetween("signal", signal, 0, Long.MAX_VALUE),
+                Objects.requireNonNullElse(seal, false),
+                Limits.checkBetween(
+                        "timeoutMs", Objects.requireNonNullElse(timeoutMs, DEFAULT_TIMEOUT_MS), 1, Limits.WAIT_MS));
+    }
+
+    private @Nullable Transport onlyTransport(boolean withinOneNode) {
+        Transport only =
+                switch (Objects.requireNonNullElse(transport, "auto")) {
+                    case "auto" -> null;
+                    case "rdma" -> Transport.RDMA;
+                    case "tcp" -> Transport.TCP;
+                    default ->
+                        throw Problem.invalid(
+                                "transport must be auto, rdma or tcp, not %s.", Text.quote(String.valueOf(transport)));
+                };
+        if (only != null && withinOneNode) {
+            throw Problem.invalid(
+                    "Both sides are on one node, so the copy cannot use %s. Leave transport out, or give a node.",
+                    only.text());
+        }
+        return only;
+    }
+}

@@ -1,0 +1,197 @@
+package dev.boltmem.transfer;
+
+import dev.boltmem.common.Code;
+import dev.boltmem.common.Futures;
+import dev.boltmem.common.Limits;
+import dev.boltmem.common.NodeIdentity;
+import dev.boltmem.common.Problem;
+import dev.boltmem.common.Text;
+import dev.boltmem.common.Threads;
+import dev.boltmem.common.Timers;
+import dev.boltmem.memory.Allocator;
+import dev.boltmem.peer.Peer;
+import dev.boltmem.peer.PeerService;
+import dev.boltmem.peer.Peers;
+import dev.boltmem.region.Regions;
+import dev.boltmem.region.Waits;
+import io.micrometer.core.instrument.Clock;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** Accepts transfers, hands each to its destination's node, and keeps track of them. */
+public final class Transfers implements AutoCloseable {
+    private static final long CHECK_PERIOD_MS = 100;
+    private static final long DRAIN_MS = 3000;
+
+    private final NodeIdentity self;
+    private final Peers peers;
+    private final Leases leases;
+    private final Timers timers;
+    private final Clock clock;
+    private final LocalLink localLink;
+    private final Resolver resolver;
+    private final Receiver receiver;
+    private final TransferMetrics metrics;
+    private final History history = new History();
+    private final Semaphore waiters = new Semaphore(Limits.WAITERS);
+    private final AtomicLong lastSequence = new AtomicLong();
+    private final Timers.Scheduled checks;
+    private volatile boolean closing;
+
+    public Transfers(
+            NodeIdentity self,
+            Regions regions,
+            Waits waits,
+            Allocator allocator,
+            Peers peers,
+            Leases leases,
+            Timers timers,
+            Clock clock,
+            MeterRegistry meters) {
+        this.self = self;
+        this.peers = peers;
+        this.leases = leases;
+        this.timers = timers;
+        this.clock = clock;
+        Disposal disposal = new Disposal(regions, waits);
+        SourceWatches watches = new SourceWatches(regions);
+        Follows follows = new Follows(watches, disposal);
+        localLink = new LocalLink(leases, allocator);
+        resolver = new Resolver(regions, peers, leases);
+        receiver = new Receiver(regions, resolver, follows, disposal, localLink, timers, clock);
+        metrics = new TransferMetrics(meters);
+        List.<PeerService>of(leases, watches, follows, receiver, this::attach).forEach(peers::addService);
+        Gauge.builder("boltmem.transfers.running", history, all -> all.running().size())
+                .description("Transfers that this node accepted and that have not ended")
+                .register(meters);
+        checks = timers.every(CHECK_PERIOD_MS, this::giveUpOnSilentPeers);
+    }
+
+    private void attach(Peer peer) {
+        peer.rpc().on(TransferProtocol.REPORT, report -> {
+            Transfer transfer = history.find(report.id());
+            if (transfer != null && peer.equals(transfer.runner)) {
+                transfer.update(report);
+            }
+        });
+        peer.whenEnded(problem -> history.running().stream()
+                .filter(transfer -> peer.equals(transfer.runner))
+                .forEach(transfer -> transfer.giveUp(problem)));
+    }
+
+    /** Completes once the transfer has its place in the order. A refusal fails it, and changes nothing. */
+    CompletableFuture<Transfer> submit(TransferRequest request) {
+        if (closing) {
+            throw shuttingDown();
+        }
+        Order order = request.checked(self.id('t', lastSequence.incrementAndGet()), self.name());
+        String destinationNode = order.destination().node();
+        Peer runner = peers.isSelf(destinationNode) ? null : peers.get(destinationNode);
+        Lease lease = runner != null && peers.isSelf(order.source().node())
+                ? leases.open(runner, order.source().region(), order.id())
+                : null;
+        Runnable closeLease = lease == null ? () -> {} : () -> leases.close(runner, lease.number());
+        Transfer transfer = new Transfer(order, runner, clock, ended -> {
+            closeLease.run();
+            history.markEnded(ended);
+            metrics.record(ended.report(), ended.durationNanos());
+        });
+        CompletableFuture<Transfer> accepted = transfer.whenEnded();
+        Futures.then(
+                Futures.attempt(() -> start(transfer, lease == null ? order : order.withLease(lease))),
+                first -> {
+                    transfer.update(first);
+                    accepted.complete(transfer);
+                },
+                refused -> {
+                    // A link or a peer that lets it down is worth recording; a mistake in the request is not.
+                    if (refused.code().status() == Code.LINK_FAILED.status()) {
+                        transfer.giveUp(refused);
+                    } else {
+                        closeLease.run();
+                        history.forget(transfer);
+                        accepted.completeExceptionally(refused);
+                    }
+                });
+        return accepted;
+    }
+
+    private CompletableFuture<Report> start(Transfer transfer, Order order) {
+        history.add(transfer);
+        return transfer.runner == null
+                ? receiver.accept(order, null, transfer::update)
+                : transfer.runner.rpc().call(TransferProtocol.START, order, TransferProtocol.ANSWER_TIMEOUT_MS);
+    }
+
+    Transfer get(String id) {
+        Transfer transfer = history.find(id);
+        if (transfer == null) {
+            throw Problem.of(
+                    Code.TRANSFER_NOT_FOUND,
+                    "Node %s has no transfer %s. Ask the node that accepted it, which keeps the last %d.",
+                    self.name(), Text.quote(id), Limits.TRANSFER_HISTORY);
+        }
+        return transfer;
+    }
+
+    List<Transfer> newestFirst(int limit) {
+        return history.newestFirst(limit);
+    }
+
+    /** Completes when the transfer ends or the time is up. If too many calls wait already, that is at once. */
+    CompletableFuture<Transfer> await(Transfer transfer, long waitMs) {
+        if (waitMs == 0 || !waiters.tryAcquire()) {
+            return CompletableFuture.completedFuture(transfer);
+        }
+        CompletableFuture<Transfer> waiter = transfer.whenEnded();
+        Futures.onEnd(waiter, waiters::release);
+        timers.deadline(waiter, waitMs, () -> waiter.complete(transfer));
+        return waiter;
+    }
+
+    void cancel(Transfer transfer) {
+        if (transfer.runner == null) {
+            receiver.cancel(transfer.id, null);
+        } else {
+            transfer.runner.rpc().tell(TransferProtocol.CANCEL, new TransferProtocol.TransferRef(transfer.id));
+        }
+    }
+
+    /** The destination's node keeps a transfer's timeout, unless it is that node that has stopped. */
+    private void giveUpOnSilentPeers() {
+        for (Transfer transfer : history.running()) {
+            Peer runner = transfer.runner;
+            if (runner != null && runner.silentForMs() > transfer.timeoutMs + 2L * Peer.HEARTBEAT_MS) {
+                cancel(transfer);
+                transfer.giveUp(Problem.of(
+                        Code.TRANSFER_TIMEOUT,
+                        "Peer %s has been silent for longer than timeoutMs, %d. See GET /peers.",
+                        runner.node(), transfer.timeoutMs));
+            }
+        }
+    }
+
+    private Problem shuttingDown() {
+        return Problem.of(Code.SHUTTING_DOWN, "Node %s is shutting down.", self.name());
+    }
+
+    /** Gives running transfers a moment to finish, and fails the rest. */
+    @Override
+    public void close() {
+        closing = true;
+        Threads.awaitEnd(
+                CompletableFuture.allOf(
+                        history.running().stream().map(Transfer::whenEnded).toArray(CompletableFuture<?>[]::new)),
+                DRAIN_MS);
+        receiver.stopAll(shuttingDown(), transfer -> true);
+        history.running().forEach(transfer -> transfer.giveUp(shuttingDown()));
+        checks.cancel();
+        receiver.close();
+        resolver.close();
+        localLink.close();
+    }
+}
