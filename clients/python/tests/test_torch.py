@@ -29,7 +29,7 @@ def test_dlpack_carries_the_dtype(broker, torch, name):
     region = broker.create(shape=(2, 3), dtype=name)
     for tensor in (torch.from_dlpack(region), torch.from_dlpack(region.__dlpack__())):
         assert (tensor.dtype, tensor.shape) == (getattr(torch, name), (2, 3))
-        tensor += 1.5
+        tensor.add_(1.5)
     assert region.torch().tolist() == [[3.0] * 3] * 2
 
 

@@ -1,11 +1,13 @@
 """Pushes, pulls and local copies."""
 
 import http.client
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import boltmem
+from brokers import eventually
 from support import MIB, names, stopped
 
 
@@ -83,10 +85,10 @@ def test_a_bad_transfer_is_refused(broker, peer, options, cause):
     assert names(peer) == []
 
 
-def test_an_unnamed_source_needs_a_destination(broker, peer):
+def test_an_unnamed_source_makes_an_unnamed_destination_or_fills_a_given_one(broker, peer):
     region = filled(broker, 8)
-    with pytest.raises(boltmem.InvalidRequestError, match="no name"):
-        broker.push(region, "beta")
+    made = peer.open(broker.push(region, "beta").wait().destination_id)
+    assert (made.name, made.read()) == (None, region.read())
     target = peer.create(8)
     broker.push(region, "beta", target).wait()
     assert target.read() == region.read()
@@ -105,14 +107,17 @@ def test_failures_have_their_own_types(broker, peer):
         broker.transfer("t_never_1")
 
 
-def test_a_wait_can_run_out_and_the_transfer_be_cancelled(broker, beta, peer):
-    region = broker.create(MIB, name="stuck")
-    with stopped(beta):
-        transfer = broker.push(region, "beta")
+def test_a_wait_can_run_out_and_the_transfer_be_cancelled(alpha, broker, beta, peer):
+    region = broker.create("256MiB", name="stuck")
+    with ThreadPoolExecutor() as pool, boltmem.connect(alpha.url, timeout=1) as impatient, stopped(beta):
+        pool.submit(broker.push, region, "beta")
+        (transfer,) = eventually(lambda: [t for t in broker.transfers(1) if t.state == "running"], "the transfer")
         with pytest.raises(boltmem.DeadlineError, match="still running"):
             transfer.wait(0.05)
         assert not transfer.done()
-        transfer.cancel()
+        # The broker confirms only once the peer has, but the peer finds the cancel right behind the start.
+        with pytest.raises(boltmem.DeadlineError):
+            impatient.transfer(transfer.id).cancel()
     with pytest.raises(boltmem.TransferCancelledError) as caught:
         transfer.wait(60)
     assert (transfer.state, caught.value.transfer["id"]) == ("cancelled", transfer.id)

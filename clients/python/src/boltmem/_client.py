@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import time
 import weakref
 from typing import TYPE_CHECKING
 
-from ._deadline import polls
+from ._deadline import checked_seconds, poll_ms
 from ._fork import Origin
 from ._http import Http, path_of
 from ._json import Json
@@ -56,16 +57,15 @@ class Client:
 
     def await_region(self, ref: str, signal: int | None, sealed: bool, timeout: float, node: str | None) -> Json:
         path = path_of("regions", ref)
-        for wait_ms, last in polls(timeout):
+        end = time.monotonic() + checked_seconds("timeout", timeout)
+        conditions = {"signal": signal, "sealed": "true" if sealed else None, "node": node}
+        while True:
             try:
-                return self.http.json(
-                    "GET", path, signal=signal, sealed="true" if sealed else None, waitMs=wait_ms or None, node=node
-                )
+                return self.http.json("GET", path, None, waitMs=poll_ms(end - time.monotonic()) or None, **conditions)
             except (RegionNotFoundError, ConditionNotMetError) as unmet:
                 # A missing id never appears, so the broker does not wait for one.
-                if last or (isinstance(unmet, RegionNotFoundError) and ref.startswith("r_")):
+                if time.monotonic() >= end or (isinstance(unmet, RegionNotFoundError) and ref.startswith("r_")):
                     raise
-        raise AssertionError("the last poll returns or raises")
 
     def close(self) -> None:
         self.closed = True

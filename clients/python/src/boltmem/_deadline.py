@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
-from collections.abc import Iterator
 from numbers import Real
 
 from .errors import InvalidRequestError
@@ -19,11 +17,6 @@ def checked_seconds(name: str, seconds: float) -> float:
     return float(seconds)
 
 
-def polls(timeout: float) -> Iterator[tuple[int, bool]]:
-    """Cuts a wait into long polls. Yields each one's `waitMs`, and whether it is the last."""
-    left = checked_seconds("timeout", timeout)
-    end = time.monotonic() + left
-    while left > _LONGEST_POLL_SECONDS:
-        yield math.ceil(_LONGEST_POLL_SECONDS * 1000), False
-        left = max(0.0, end - time.monotonic())
-    yield math.ceil(left * 1000), True
+def poll_ms(seconds_left: float) -> int:
+    """The `waitMs` of the next long poll."""
+    return math.ceil(1000 * max(0.0, min(seconds_left, _LONGEST_POLL_SECONDS)))

@@ -162,9 +162,7 @@ class Broker:
         **options: Unpack[TransferOptions],
     ) -> Transfer:
         """Starts a copy to the peer `node`. The destination has the source's name unless it is given."""
-        return transfer.start(
-            self._client, self._side(region, None), self._side(destination or _name_of(region), node), options
-        )
+        return transfer.start(self._client, _side(region, None), _side(destination or _name_of(region), node), options)
 
     def pull(
         self,
@@ -174,20 +172,19 @@ class Broker:
         **options: Unpack[TransferOptions],
     ) -> Transfer:
         """Starts a copy from the peer `node`. The destination has the source's name unless it is given."""
-        return transfer.start(
-            self._client, self._side(region, node), self._side(destination or _name_of(region), None), options
-        )
+        return transfer.start(self._client, _side(region, node), _side(destination or _name_of(region), None), options)
 
     def copy(self, region: str | Region, destination: str | Region, **options: Unpack[TransferOptions]) -> Transfer:
         """Starts a copy within this node."""
-        return transfer.start(self._client, self._side(region, None), self._side(destination, None), options)
+        return transfer.start(self._client, _side(region, None), _side(destination, None), options)
 
     def transfer(self, transfer_id: str) -> Transfer:
         return Transfer(self._client, self._client.http.json("GET", path_of("transfers", transfer_id)))
 
-    def transfers(self) -> list[Transfer]:
-        """The running and the recent ones."""
-        return [Transfer(self._client, info) for info in self._client.http.json("GET", "/transfers")["transfers"]]
+    def transfers(self, limit: int = 100) -> list[Transfer]:
+        """The running and the recent ones, newest first."""
+        listed = self._client.http.json("GET", "/transfers", limit=limit)["transfers"]
+        return [Transfer(self._client, info) for info in listed]
 
     def node(self) -> dict[str, Any]:
         """The JSON of GET /node: `node`, `version`, `capacityBytes`, `usedBytes` and more."""
@@ -252,10 +249,9 @@ class Broker:
         state = "closed" if self._client.closed else "local" if self.local else "HTTP only"
         return f"<boltmem.Broker {self._client.node} at {self.url}, {state}>"
 
-    def _side(self, region: str | Region | None, node: str | None) -> Json:
-        if region is None:
-            raise InvalidRequestError("The source has no name, or was given by its id. Give the destination a name.")
-        return given(node=node, region=_ref_of(region))
+
+def _side(region: str | Region | None, node: str | None) -> Json:
+    return given(node=node, region=None if region is None else _ref_of(region))
 
 
 def _ref_of(region: str | Region) -> str:
@@ -273,4 +269,5 @@ def _node_of(region: str | Region, node: str | None) -> str | None:
 def _name_of(region: str | Region) -> str | None:
     if isinstance(region, Region):
         return region.name
+    # Given no name, the broker looks the id up and uses that region's.
     return None if _ref_of(region).startswith("r_") else region

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Mapping
 from typing import Any, Literal, TypedDict
 
 from . import _segments
 from ._client import Client
-from ._deadline import checked_seconds, polls
+from ._deadline import checked_seconds, poll_ms
 from ._http import path_of
 from ._json import Json, encode, given
 from .errors import ApiError, DeadlineError, InvalidRequestError, TransferCancelledError, from_problem
+
+# A broker that has too many waiters answers at once, so the next poll must not follow straight on.
+_REPOLL_SECONDS = 0.01
 
 
 class TransferOptions(TypedDict, total=False):
@@ -101,18 +105,17 @@ class Transfer:
     def wait(self, timeout: float | None = None) -> Transfer:
         """Returns once the transfer has succeeded, and raises its error if it has not.
 
-        After `timeout` seconds it raises `DeadlineError`, and the transfer goes on. With no timeout, the wait is bounded
-        by the transfer's own limit on time without progress.
+        After `timeout` seconds it raises `DeadlineError`, and the transfer goes on. With no timeout, the transfer's
+        own limit on time without progress bounds the wait.
         """
-        for wait_ms, _ in polls(math.inf if timeout is None else timeout):
-            if self.state != "running":
-                break
-            self._ask("GET", wait_ms)
-        if self.state == "running":
-            raise DeadlineError(
-                f"After {timeout} s transfer {self.id} is still running, with {self.bytes_done} of {self.bytes} bytes "
-                "done. Wait again, or cancel it."
-            )
+        end = time.monotonic() + (math.inf if timeout is None else checked_seconds("timeout", timeout))
+        while self.state == "running" and self._ask("GET", poll_ms(end - time.monotonic())).state == "running":
+            if time.monotonic() >= end:
+                raise DeadlineError(
+                    f"After {timeout} s transfer {self.id} is still running, with {self.bytes_done} of {self.bytes} "
+                    "bytes done. Wait again, or cancel it."
+                )
+            time.sleep(_REPOLL_SECONDS)
         if (error := self.error) is not None:
             raise error
         return self
@@ -150,5 +153,5 @@ def start(client: Client, source: Json, destination: Json, options: TransferOpti
     )
     if (segments := options.get("segments")) is not None:
         body = b'%b,"segments":%b}' % (body[:-1], _segments.encode(segments))
-    wait_ms, _ = next(polls(checked_seconds("wait", options.get("wait", 0))))
+    wait_ms = poll_ms(checked_seconds("wait", options.get("wait", 0)))
     return Transfer(client, client.http.json("POST", "/transfers", body, waitMs=wait_ms or None))
