@@ -143,8 +143,8 @@ def test_an_interrupt_while_waiting_for_a_reply_loses_no_hold(alpha, broker):
 
 def test_an_interrupt_at_any_line_of_an_exchange_leaves_the_connection_in_step(broker):
     exchange_code = {_frames.__file__, _channel.__file__}
-    # CPython looks for signals only at calls and loops, so none can land ahead of the statements that let go.
-    clean_up = ("if taken == [True]:", "self._lock.release()", "self._busy = False")
+    # CPython looks for signals only at calls and loops, so none can land ahead of these statements.
+    clean_up = ("try:", "return", "if taken == [True]:", "self._lock.release()", "self._busy = False")
 
     def interrupt_at(step):
         def trace(frame, event, _):
@@ -171,6 +171,7 @@ def test_an_interrupt_at_any_line_of_an_exchange_leaves_the_connection_in_step(b
             sys.settrace(None)
         finally:
             sys.settrace(None)
+        assert "unlocked" in repr(broker._client.session.channel._lock)
         with ThreadPoolExecutor() as other_thread:
             assert other_thread.submit(kept.refresh).result(60).name == "kept"
     assert step > 20

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import io
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -59,7 +60,10 @@ def upload(http: Http, info: Json, offset: int, data: Any) -> None:
     path, query = path_of("regions", info["id"], "data"), {"offset": offset}
     headers = {"Content-Type": "application/octet-stream"} | ({} if length is None else {"Content-Length": str(length)})
     try:
-        with http.exchange("PUT", path, query, _guarded(chunks), headers) as response:
+        # Bad data is refused before the broker hears of a write.
+        pieces = _guarded(chunks)
+        body = itertools.chain(list(itertools.islice(pieces, 1)), pieces)
+        with http.exchange("PUT", path, query, body, headers) as response:
             http.read_json(response)
     except _SourceFailedError as failure:
         raise failure.args[0] from None

@@ -13,7 +13,7 @@ from ._http import Http, path_of
 from ._json import Json, given
 from ._layout import Shape, dimensions, whole_number
 from ._session import Session
-from .errors import InvalidRequestError, NotLocalError, ProtocolError, RegionNotFoundError
+from .errors import InvalidRequestError, NotLocalError, ProtocolError, RegionFailedError, RegionNotFoundError
 from .region import Region
 from .transfer import Transfer, TransferOptions
 
@@ -114,7 +114,10 @@ class Broker:
         checked_seconds("timeout", timeout)
         least_signal = 0 if signal is None else whole_number("signal", signal)
         if not client.local:
-            return self.get(ref, signal=signal, sealed=sealed, timeout=timeout)
+            region = self.get(ref, signal=signal, sealed=sealed, timeout=timeout)
+            if region.failure is not None:
+                raise RegionFailedError(f"Region {ref} has failed: {region.failure}")
+            return region
         try:
             region = Region(client, *client.session.hold("open", {"region": ref}))
             if region.signal_value >= least_signal and (region.sealed or not sealed):

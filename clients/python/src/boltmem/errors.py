@@ -139,6 +139,12 @@ class TransferCancelledError(ApiError):
     code, status = "transfer_cancelled", 409
 
 
+class EarlierTransferFailedError(ApiError):
+    """A transfer ahead of this one, to the same destination, failed."""
+
+    code, status = "earlier_transfer_failed", 409
+
+
 class RegionGoneError(ApiError):
     """The region expired or was deleted meanwhile."""
 
