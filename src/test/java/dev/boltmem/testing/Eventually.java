@@ -6,8 +6,8 @@ import org.awaitility.core.ThrowingRunnable;
 
 /** Waits for what happens in the background. The deadline only ends a failing test; it measures nothing. */
 public final class Eventually {
-    /** An emulated machine sets {@code boltmem.test.patience}, in seconds. */
-    public static final Duration PATIENCE = Duration.ofSeconds(Long.getLong("boltmem.test.patience", 60));
+    /** An emulated machine sets {@code test.patience}, in seconds. */
+    public static final Duration PATIENCE = Duration.ofSeconds(Long.getLong("test.patience", 60));
 
     private Eventually() {}
 

@@ -45,7 +45,7 @@ public final class TestBroker extends Rest implements AutoCloseable {
         }
     }
 
-    /** In a process of its own, which can be killed or stopped. It runs the jar if {@code boltmem.test.jar} names it. */
+    /** In a process of its own, which can be killed or stopped. It runs the jar if {@code test.jar} names it. */
     public static TestBroker startProcess(String node, String... settings) {
         Path folder = TempFolders.create();
         Process process = launch(node, folder, settings);
@@ -66,7 +66,7 @@ public final class TestBroker extends Rest implements AutoCloseable {
                 "-XX:TieredStopAtLevel=1",
                 "-XX:+UseSerialGC",
                 "-Xmx256m"));
-        String jar = System.getProperty("boltmem.test.jar");
+        String jar = System.getProperty("test.jar");
         command.addAll(
                 jar == null
                         ? List.of("-cp", System.getProperty("java.class.path"), Main.class.getName())

@@ -1,0 +1,67 @@
+package dev.boltmem.app;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.boltmem.testing.Reply;
+import dev.boltmem.testing.TestBroker;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class AccessTest {
+    /** Java's client does not let a test choose the Host header. */
+    private static int statusWithHost(TestBroker broker, String host, String moreHeaders) throws IOException {
+        try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), broker.port())) {
+            socket.getOutputStream()
+                    .write(("GET /node HTTP/1.1\r\nHost: " + host + "\r\n" + moreHeaders + "\r\n").getBytes(UTF_8));
+            return Integer.parseInt(new String(socket.getInputStream().readNBytes(12), UTF_8).substring(9));
+        }
+    }
+
+    @Test
+    void withoutATokenOnlyLocalProgramsAreServed() throws IOException {
+        try (TestBroker broker = TestBroker.start("open")) {
+            for (String host : List.of("localhost", "LOCALHOST:7470", "127.0.0.1:9", "[::1]:7470")) {
+                assertThat(statusWithHost(broker, host, "")).as(host).isEqualTo(200);
+            }
+            for (String host : List.of("pages.example", "localhost.pages.example", "127.0.0.1.pages.example:7470")) {
+                assertThat(statusWithHost(broker, host, "")).as(host).isEqualTo(403);
+            }
+            for (String origin : List.of("https://pages.example", "null", "http://localhost:1")) {
+                assertThat(broker.post("/regions", "{'size': 1}", "Origin", origin).problem(403, "forbidden"))
+                        .contains(origin);
+            }
+            assertThat(broker.json("/regions").get("regions")).isEmpty();
+            broker.post("/regions", "{'size': 1}", "Origin", broker.url()).expect(201);
+        }
+    }
+
+    @Test
+    void withATokenAllButTheProbesNeedIt(@TempDir Path folder) throws IOException {
+        Path tokenFile = Files.writeString(folder.resolve("token"), "\uFEFFmain-token\r\n");
+        try (TestBroker broker =
+                TestBroker.start("locked", "boltmem.token-file=" + tokenFile, "boltmem.metrics-token=scrape")) {
+            for (String probe : List.of("health", "health/liveness", "health/readiness")) {
+                broker.get("/actuator/" + probe).expect(200);
+            }
+            for (String path : List.of("/node", "/actuator/prometheus", "/actuator/info", "/v3/api-docs", "/nothing")) {
+                Reply refused = broker.get(path);
+                refused.problem(401, "unauthorized");
+                assertThat(refused.header("WWW-Authenticate")).isEqualTo("Bearer");
+            }
+            broker.get("/actuator/health/../../node").problem(400, "invalid_request");
+            broker.get("/node", "Authorization", "Bearer main-toke").problem(401, "unauthorized");
+            broker.get("/node", "Authorization", "Bearer scrape").problem(403, "forbidden");
+            broker.get("/actuator/prometheus", "Authorization", "Bearer scrape").expect(200);
+            broker.get("/actuator/prometheus", "Authorization", "bearer main-token").expect(200);
+            broker.get("/regions/late?waitMs=20", "Authorization", "Bearer main-token").problem(404, "region_not_found");
+            assertThat(statusWithHost(broker, "studio-1:7470", "Authorization: Bearer main-token\r\n")).isEqualTo(200);
+        }
+    }
+}

@@ -1,0 +1,61 @@
+package dev.boltmem.app;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.boltmem.common.Problem;
+import dev.boltmem.testing.TempFolders;
+import dev.boltmem.testing.TestBroker;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class StartupTest {
+    private static String refusal(String... settings) {
+        try (TestBroker started = TestBroker.start("refused", settings)) {
+            throw new AssertionError("it started with " + List.of(settings));
+        } catch (RuntimeException refused) {
+            return Problem.from(refused).detail();
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            textBlock =
+                    """
+                    server.address=0.0.0.0          | boltmem.token must be set
+                    boltmem.cluster-secret=short    | has 5 characters, and needs 32
+                    boltmem.capcity=1GB             | boltmem.capcity is not a setting
+                    boltmem.capacity=plenty         | boltmem.capacity must be a number of bytes
+                    boltmem.peers=http://b:7471     | not HOST:PORT
+                    boltmem.token-file=/no/such     | /no/such, which cannot be read
+                    boltmem.rdma.message-size=100KB | must be a power of two
+                    """)
+    void aBadSettingIsNamed(String setting, String cause) {
+        assertThat(refusal(setting)).contains(cause);
+    }
+
+    @Test
+    void theSocketIsNeverTakenFromAnyoneElse() {
+        assertThat(refusal("boltmem.socket=/tmp/" + "x".repeat(120))).contains("125 bytes", "shorter boltmem.socket");
+        try (TestBroker first = TestBroker.start("first")) {
+            assertThat(refusal("boltmem.socket=" + first.socket())).contains("Another broker is using");
+            assertThat(refusal("boltmem.peer-port=" + first.peerPort())).contains("boltmem.peer-port");
+
+            Path file = first.socket().resolveSibling("notes");
+            TempFolders.write(file, "mine");
+            assertThat(refusal("boltmem.socket=" + file)).contains("is not a socket");
+            assertThat(file).hasContent("mine");
+        }
+    }
+
+    @Test
+    void withoutAClusterSecretNoPeerPortOpens() {
+        assertThat(refusal("boltmem.cluster-secret=", "boltmem.peers=127.0.0.1:1")).contains("needs boltmem.cluster-secret");
+        try (TestBroker alone = TestBroker.start("alone", "boltmem.cluster-secret=")) {
+            assertThat(alone.json("/node").get("peerPort").isNull()).isTrue();
+        }
+    }
+}

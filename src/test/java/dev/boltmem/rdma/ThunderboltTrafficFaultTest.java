@@ -1,0 +1,184 @@
+package dev.boltmem.rdma;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.boltmem.common.Threads;
+import dev.boltmem.testing.Bytes;
+import dev.boltmem.testing.Eventually;
+import dev.boltmem.testing.RandomSegments;
+import dev.boltmem.testing.Reply;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.SplittableRandom;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import tools.jackson.databind.JsonNode;
+
+/** What a user sees when a link that is up goes wrong. */
+class ThunderboltTrafficFaultTest extends TwoMacs {
+    /** Starts a push over a slow cable, and returns once some of it has arrived. */
+    private String startSlow(String transport, String fields) throws IOException {
+        macA.fault("throttle rate=2000000");
+        long before = macB.bytesReceived(PORT);
+        String id = a.startTransfer(push(transport, "slow", fields));
+        Eventually.holds(() -> assertThat(macB.bytesReceived(PORT)).isGreaterThan(before + 200_000));
+        return id;
+    }
+
+    @Test
+    void aCrashInPostRecvCostsNeitherTheBrokerNorItsRegions() {
+        startLinked();
+        b.create("bystander", bytes);
+
+        macB.fault("segfault after=" + 5 * MIB);
+        JsonNode fellBack = pushChecked("auto");
+        assertThat(fellBack.get("transport").asString()).isEqualTo("tcp");
+        assertThat(fellBack.get("fallbackReason").asString()).contains("rdma_en2 crashed");
+        assertThat(a.metric("boltmem_transfer_fallbacks_total", "reason='link_failed'")).isOne();
+        awaitRecovery(2);
+
+        macB.fault("segfault after=" + 6 * MIB);
+        assertThat(a.transfer(push("rdma", "failed", "")).problem(502, "link_failed")).contains("crashed", "\"auto\"");
+        b.get("/regions/failed").expect(404);
+        awaitRecovery(3);
+
+        Bytes.assertSame(b.read("bystander"), bytes);
+        assertThat(b.json("/regions/bystander").at("/registrations/verbs/0/generation").asInt()).isEqualTo(3);
+        assertThat(b.metric("boltmem_link_restarts_total")).isEqualTo(2);
+    }
+
+    @Test
+    void aPulledCableFallsBackSpendsNoAttemptsWhileOutAndComesBack() throws IOException {
+        startLinked("boltmem.rdma.max-attempts=2");
+        String id = startSlow("auto", "");
+        fabric.unplug("x");
+
+        JsonNode fellBack = a.awaitTransfer(id);
+        assertThat(fellBack.get("state").asString()).isEqualTo("succeeded");
+        assertThat(fellBack.get("transport").asString()).isEqualTo("tcp");
+        Bytes.assertSame(b.read("slow"), bytes);
+        assertThat(awaitPortState(a, "down")).contains("Thunderbolt 5 cable");
+        awaitPortState(b, "down");
+        assertThat(a.json("/regions/kv").at("/unavailable/verbs").asString()).contains("is down");
+        assertThat(pushChecked("auto").get("fallbackReason").asString()).contains("The port of rdma_en2 is down");
+        Eventually.holds(() -> assertThat(a.metric("boltmem_link_up", "transport='rdma'")).isZero());
+
+        macA.clearFault("throttle");
+        fabric.plug("x");
+        awaitRecovery(2);
+        assertThat(macA.events("open")).hasSize(2);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"lose", "corrupt"})
+    void aLostOrDamagedMessageNeverGivesWrongBytesNorTouchesOthers(String fault) {
+        startLinked();
+        byte[] before = Bytes.random(bytes.length, 2);
+        long[][] segments = RandomSegments.of(new SplittableRandom(1), 60, bytes.length, 600_000, fault.equals("lose") ? 131_072 : 1);
+        String fields = ", 'segments': " + Arrays.deepToString(segments);
+        b.create("kv", before);
+        b.create("neighbour", before);
+
+        macA.fault(fault + " nth=7 above=4096");
+        Reply failed = a.transfer(push("rdma", "kv", fields));
+        failed.problem(502, fault.equals("lose") ? "link_failed" : "checksum_mismatch");
+        byte[] zeros = new byte[bytes.length];
+        Bytes.assertSame(RandomSegments.apply(segments, zeros, b.read("kv")), RandomSegments.apply(segments, zeros, before));
+        awaitRecovery(fault.equals("lose") ? 2 : 1);
+
+        macA.fault(fault + " nth=8 above=4096");
+        assertThat(a.transfer(push("auto", "kv", fields)).expect(200).json().get("fallbackReason").asString())
+                .containsAnyOf("was lost", "CRC32C");
+        Bytes.assertSame(b.read("kv"), RandomSegments.apply(segments, bytes, before));
+        Bytes.assertSame(b.read("neighbour"), before);
+        assertThat(macA.events(fault)).hasSize(2);
+    }
+
+    @Test
+    void aCancelDrainsItsReceivesSoTheNextTransferIsRight() throws IOException {
+        startLinked();
+        String id = startSlow("rdma", "");
+        assertThat(a.delete("/transfers/" + id).json().get("state").asString()).isEqualTo("cancelled");
+        assertThat(macB.bytesReceived(PORT)).as("it stopped within its first batch").isLessThan(14L * MIB);
+        b.awaitEmpty();
+        b.create("reused", bytes.length);
+
+        macA.clearFault("throttle");
+        pushChecked("rdma");
+        Bytes.assertSame(b.read("reused"), new byte[bytes.length]);
+        assertThat(macB.events("open")).as("the link was not restarted").hasSize(1);
+    }
+
+    @Test
+    void aSilentPeerMeetsTheTransfersDeadlineWithoutSpinningOrTearingDown() throws IOException {
+        startLinked("boltmem.rdma.stall-timeout=1h");
+        macB.fault("hang call=teardown");
+        String id = startSlow("rdma", ", 'timeoutMs': 4000");
+        macA.fault("silent");
+
+        ProcessHandle receiver = ProcessHandle.of(port(b).get("pid").asLong()).orElseThrow();
+        Duration cpuBefore = receiver.info().totalCpuDuration().orElseThrow();
+        Threads.sleep(2000);
+        // Processor time, which a slow machine can only lower: a spinning loop would take all that it could get.
+        assertThat(receiver.info().totalCpuDuration().orElseThrow().minus(cpuBefore)).isLessThan(Duration.ofSeconds(1));
+
+        assertThat(a.awaitTransfer(id).at("/error/code").asString()).isEqualTo("transfer_timeout");
+        assertThat(receiver.isAlive()).as("its posted receives outlive the transfer").isFalse();
+        macA.clearFault("silent");
+        macA.clearFault("throttle");
+        awaitRecovery(2);
+        assertThat(macB.events("hang")).isEmpty();
+    }
+
+    @Test
+    void aLinkProcessStuckInAVerbsCallIsKilledBeforeTheNextStarts() throws IOException {
+        startLinked();
+        String id = startSlow("auto", "");
+        macB.fault("hang call=ibv_poll_cq");
+        Eventually.holds(() -> assertThat(macB.events("hang")).hasSize(1));
+        macB.clearFault("hang");
+        macA.clearFault("throttle");
+
+        assertThat(a.awaitTransfer(id).get("fallbackReason").asString()).contains("stopped answering");
+        Bytes.assertSame(b.read("slow"), bytes);
+        awaitRecovery(2);
+    }
+
+    @Test
+    void keepAlivesStopAnIdleLinkFromDying() throws IOException {
+        macA.fault("idle_death ms=2500");
+        startLinked("boltmem.rdma.keep-alive=200ms");
+        long before = macB.messagesReceived(PORT);
+        Eventually.holds(() -> assertThat(macB.messagesReceived(PORT)).isGreaterThan(before + 16));
+
+        pushChecked("rdma");
+        assertThat(macA.events("idle_death")).isEmpty();
+        assertThat(macA.events("open")).hasSize(1);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"mrs_used_up after=1", "late_mr"})
+    void slabsWithoutAnMrStillServeAndGoThroughStaging(String fault) {
+        macA.fault(fault);
+        macB.fault(fault);
+        startLinked();
+
+        assertThat(a.json("/regions/kv").at("/unavailable/verbs").asString()).contains("ibv_reg_mr", "staging");
+        a.post("/regions", "{'size': 1, 'require': ['verbs']}").problem(422, "requirement_not_met");
+        pushChecked("rdma");
+        assertThat(b.metric("boltmem_rdma_bytes_total", "path='staged'")).isEqualTo(bytes.length);
+        assertThat(a.metric("boltmem_registrations_total", "kind='verbs'", "outcome='failed'")).isOne();
+    }
+
+    @Test
+    void theHundredthMrIsTheLast() {
+        startLinked("boltmem.rdma.extent-size=128KiB");
+        assertThat(a.metric("boltmem_verbs_mrs")).isEqualTo(100);
+        assertThat(a.json("/regions/kv").at("/unavailable/verbs").asString()).contains("all of its 100 MRs");
+
+        pushChecked("rdma");
+        assertThat(b.metric("boltmem_rdma_bytes_total", "path='direct'")).isEqualTo(99 * 131_072);
+    }
+}

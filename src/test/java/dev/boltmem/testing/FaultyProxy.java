@@ -1,0 +1,134 @@
+package dev.boltmem.testing;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.boltmem.common.Threads;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** Stands between two brokers on loopback, and slows, stalls, damages or cuts their data streams. */
+public final class FaultyProxy implements AutoCloseable {
+    private final ServerSocket listener;
+    private final int targetPort;
+    private final List<Socket> dataSockets = new CopyOnWriteArrayList<>();
+    private final List<Socket> allSockets = new CopyOnWriteArrayList<>();
+    private final AtomicInteger chunksToDamage = new AtomicInteger();
+    private final AtomicLong dataBytes = new AtomicLong();
+    private final AtomicInteger connections = new AtomicInteger();
+    private volatile long allowedBytes = Long.MAX_VALUE;
+
+    public FaultyProxy(int targetPort) throws IOException {
+        this.targetPort = targetPort;
+        listener = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
+        Threads.start("proxy", this::acceptAll);
+    }
+
+    public String peersSetting() {
+        return "boltmem.peers=127.0.0.1:" + listener.getLocalPort();
+    }
+
+    /** Lets about this many more bytes of payload through, and then holds the rest back. Heartbeats go on. */
+    public void stallAfter(long bytes) {
+        allowedBytes = dataBytes.get() + bytes;
+    }
+
+    public void awaitStall() {
+        Eventually.holds(() -> assertThat(dataBytes.get()).isGreaterThan(allowedBytes));
+    }
+
+    /** Flips a bit in each of the next large chunks, which can only be payload. */
+    public void damage(int chunks) {
+        chunksToDamage.set(chunks);
+    }
+
+    public void heal() {
+        allowedBytes = Long.MAX_VALUE;
+        chunksToDamage.set(0);
+    }
+
+    public void cutDataStreams() {
+        closeAll(dataSockets);
+    }
+
+    public void cutEverything() {
+        closeAll(allSockets);
+    }
+
+    public int connectionsMade() {
+        return connections.get();
+    }
+
+    private void acceptAll() {
+        while (!listener.isClosed()) {
+            try {
+                Socket dialer = listener.accept();
+                allSockets.add(dialer);
+                Socket acceptor = new Socket(InetAddress.getLoopbackAddress(), targetPort);
+                allSockets.add(acceptor);
+                connections.incrementAndGet();
+                AtomicBoolean isData = new AtomicBoolean();
+                Threads.start("proxy", () -> relay(dialer, acceptor, isData));
+                Threads.start("proxy", () -> relay(acceptor, dialer, isData));
+            } catch (IOException closed) {
+                // The loop's condition decides.
+            }
+        }
+    }
+
+    private void relay(Socket from, Socket to, AtomicBoolean isData) {
+        byte[] chunk = new byte[64 << 10];
+        try (from;
+                to) {
+            to.setTcpNoDelay(true);
+            for (int count = from.getInputStream().read(chunk); count >= 0; count = from.getInputStream().read(chunk)) {
+                // A stream names its purpose in its hello.
+                if (count < 1024 && new String(chunk, 0, count, UTF_8).contains("\"purpose\":\"tcp:")) {
+                    isData.set(true);
+                    dataSockets.add(from);
+                }
+                if (isData.get() && count >= 4096) {
+                    interfere(chunk, count, to);
+                }
+                to.getOutputStream().write(chunk, 0, count);
+            }
+        } catch (IOException cut) {
+            // Both sockets are closed now, as a real path's would be.
+        }
+    }
+
+    private void interfere(byte[] chunk, int count, Socket to) {
+        dataBytes.addAndGet(count);
+        while (dataBytes.get() > allowedBytes && !to.isClosed()) {
+            Threads.sleep(5);
+        }
+        if (chunksToDamage.getAndUpdate(left -> Math.max(0, left - 1)) > 0) {
+            chunk[count / 2] ^= 1;
+        }
+    }
+
+    private static void closeAll(List<Socket> sockets) {
+        for (Socket socket : List.copyOf(sockets)) {
+            sockets.remove(socket);
+            try {
+                socket.close();
+            } catch (IOException failure) {
+                throw new UncheckedIOException(failure);
+            }
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        listener.close();
+        cutEverything();
+    }
+}

@@ -1,0 +1,20 @@
+package dev.boltmem.testing;
+
+import ch.qos.logback.classic.spi.ILoggingEvent;
+import ch.qos.logback.core.AppenderBase;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+
+/** Keeps what brokers in this JVM log during a test. */
+public final class LoggedEvents extends AppenderBase<ILoggingEvent> {
+    static final List<ILoggingEvent> EVENTS = new CopyOnWriteArrayList<>();
+
+    @Override
+    protected void append(ILoggingEvent event) {
+        EVENTS.add(event);
+    }
+
+    public static List<String> messages() {
+        return EVENTS.stream().map(ILoggingEvent::getFormattedMessage).toList();
+    }
+}

@@ -1,0 +1,114 @@
+package dev.boltmem.worker;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.TestInstance.Lifecycle.PER_CLASS;
+
+import dev.boltmem.common.Json;
+import dev.boltmem.common.Problem;
+import dev.boltmem.platform.NativeSocket;
+import dev.boltmem.platform.RawMemory;
+import dev.boltmem.platform.SharedMemory;
+import dev.boltmem.testing.Eventually;
+import dev.boltmem.testing.TestBroker;
+import dev.boltmem.wire.Message;
+import java.io.EOFException;
+import java.io.IOException;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import tools.jackson.databind.JsonNode;
+
+@TestInstance(PER_CLASS)
+class WorkerSocketTest {
+    private static final int TIMEOUT_MS = (int) Eventually.PATIENCE.toMillis();
+
+    private final TestBroker broker = TestBroker.start("solo");
+
+    @AfterEach
+    void emptyOut() {
+        broker.emptyOut();
+    }
+
+    @AfterAll
+    void stop() {
+        broker.close();
+    }
+
+    private static Message call(NativeSocket socket, String op, String json) throws IOException {
+        socket.write(Message.encode(op, 1, Json.MAPPER.readTree(json.replace('\'', '"'))), TIMEOUT_MS);
+        return Message.read(socket, 1 << 20, TIMEOUT_MS);
+    }
+
+    private static JsonNode ok(Message reply) {
+        assertThat(reply.op()).as(reply.body(JsonNode.class).toString()).isEqualTo("ok");
+        return reply.body(JsonNode.class);
+    }
+
+    private static String error(Message reply) {
+        assertThat(reply.op()).isEqualTo("error");
+        return reply.body(Problem.Body.class).detail();
+    }
+
+    private NativeSocket connect(String hello) throws IOException {
+        NativeSocket socket = NativeSocket.connect(broker.socket(), TIMEOUT_MS);
+        assertThat(ok(call(socket, "hello", hello)).get("epoch")).isEqualTo(broker.json("/node").get("epoch"));
+        return socket;
+    }
+
+    @Test
+    void aWorkerSharesBytesThroughTheDescriptorAndItsRegionsEndWithIt() throws IOException {
+        try (NativeSocket worker = connect("{'version': 1}")) {
+            ok(call(worker, "create", "{'region': {'size': 1, 'name': 'scratch'}}"));
+            JsonNode region = ok(call(worker, "create", "{'region': {'size': 3, 'name': 'kv'}}")).get("region");
+            assertThat(region.at("/owner/pid").asLong()).isEqualTo(ProcessHandle.current().pid());
+
+            JsonNode slab = ok(call(worker, "map", "{'slab': " + region.at("/handle/slab") + "}"));
+            try (SharedMemory memory = SharedMemory.attach(worker.takePassed(), slab.get("size").asLong())) {
+                RawMemory.view(memory.address() + region.at("/handle/offset").asLong(), 3).put(new byte[] {1, 2, 3});
+            }
+            assertThat(ok(call(worker, "keep", "{'region': 'kv'}")).get("owner").isNull()).isTrue();
+            assertThat(broker.json("/holds").get("holds").findValuesAsString("kind")).containsExactly("worker", "worker");
+        }
+        Eventually.holds(() -> broker.get("/regions/scratch").expect(404));
+        assertThat(broker.read("kv")).containsExactly(1, 2, 3);
+    }
+
+    @Test
+    void aRetiredSlabIsAnnounced() throws IOException {
+        try (NativeSocket events = connect("{'version': 1, 'events': true}")) {
+            JsonNode slab = broker.create("small", 1).at("/handle/slab");
+            broker.delete("/regions/small").expect(204);
+            broker.create("whole", 256 << 20);
+
+            Message event = Message.read(events, 1024, TIMEOUT_MS);
+            assertThat(event.op()).isEqualTo("retired");
+            assertThat(event.body(JsonNode.class).get("slab")).isEqualTo(slab);
+        }
+    }
+
+    @Test
+    void aBadRequestIsAnsweredAndTheConnectionLivesOn() throws IOException {
+        try (NativeSocket worker = connect("{'version': 1}")) {
+            assertThat(error(call(worker, "fly", "{}"))).contains("Unknown operation");
+            assertThat(error(call(worker, "create", "{'size': 1}"))).contains("Unknown field");
+            assertThat(error(call(worker, "release", "{'hold': 9}"))).contains("no hold 9");
+            assertThat(error(call(worker, "map", "{'slab': 'x'}"))).contains("no slab");
+            assertThat(error(call(worker, "open", "null"))).contains("JSON object");
+            assertThat(ok(call(worker, "create", "{'region': {'size': 1}}")).get("hold").asInt()).isOne();
+        }
+    }
+
+    @Test
+    void anotherVersionOrAnOversizedFrameIsToldWhyAndDropped() throws IOException {
+        try (NativeSocket worker = NativeSocket.connect(broker.socket(), TIMEOUT_MS)) {
+            assertThat(error(call(worker, "hello", "{'version': 2}"))).contains("version 2", "this broker 1");
+            assertThatThrownBy(() -> worker.read(1, TIMEOUT_MS)).isInstanceOf(EOFException.class);
+        }
+        try (NativeSocket worker = connect("{'version': 1}")) {
+            worker.write(new byte[] {-1, -1, -1, -1}, TIMEOUT_MS);
+            assertThat(error(Message.read(worker, 1024, TIMEOUT_MS))).contains("4294967295 bytes");
+        }
+    }
+}
