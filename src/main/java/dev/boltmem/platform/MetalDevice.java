@@ -72,11 +72,11 @@ public final class MetalDevice implements AutoCloseable {
             return contents;
         }
 
-        /** Has the GPU copy bytes to another buffer, and waits for it. Offsets and length are multiples of 4. */
-        public void blit(long offset, Buffer to, long toOffset, long length, int timeoutMs) throws IOException {
-            Objects.checkFromIndexSize(offset, length, size);
-            Objects.checkFromIndexSize(toOffset, length, to.size);
-            Refusal.check(why -> bm_metal_blit(handle(), buffer, offset, to.buffer, toOffset, length, timeoutMs, why));
+        /** Has the GPU copy bytes to another buffer, and waits for it. Offsets and count are multiples of 4. */
+        public void blit(long offset, Buffer to, long toOffset, long bytes, int timeoutMs) throws IOException {
+            Objects.checkFromIndexSize(offset, bytes, /* length= */ size);
+            Objects.checkFromIndexSize(toOffset, bytes, /* length= */ to.size);
+            Refusal.check(why -> bm_metal_blit(handle(), buffer, offset, to.buffer, toOffset, bytes, timeoutMs, why));
         }
 
         @Override
