@@ -1,0 +1,46 @@
+package dev.boltmem.doctor;
+
+import dev.boltmem.doctor.Report.Section;
+import dev.boltmem.platform.Os;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Runs every check, in an order that opens each device as little as possible. */
+final class Doctor {
+    private Doctor() {}
+
+    static Report examine(Settings settings) {
+        Tools tools = new Tools(settings.searchPath(), settings.timeout());
+        boolean mac = Os.isMac() || tools.has("sw_vers");
+        BrokerClient client = new BrokerClient(settings.brokerUrl(), settings.token(), settings.timeout());
+        RunningBroker broker = RunningBroker.look(client);
+        ProbeRunner probes = new ProbeRunner(settings.timeout());
+
+        RdmaSurvey rdma = new RdmaSurvey(settings, mac, probes, new PortClaims(broker, tools));
+        Observations registrations = probes.run(RegistrationProbe.class, rdma.registrationArguments());
+        RegistrationFindings registered = new RegistrationFindings(registrations, rdma.library(), mac);
+
+        List<Finding> setUp = new ArrayList<>();
+        MacSetup macSetup = new MacSetup(tools);
+        setUp.addAll(mac ? List.of(macSetup.version(), macSetup.rdmaSwitch()) : List.of(HostSetup.system()));
+        setUp.add(broker.finding());
+        setUp.addAll(broker.links());
+        setUp.addAll(rdma.findings());
+        setUp.addAll(registered.protectionDomain());
+        if (mac) {
+            setUp.add(macSetup.thunderboltBridge());
+            setUp.add(macSetup.idleSleep());
+            setUp.add(LocalNetworkPrivacy.check(settings.home(), settings.systemRoot(), broker));
+        }
+        setUp.add(HostSetup.memlock(Os.memlockLimit(), rdma.hasDevices() && !mac && Os.userId() != 0));
+        setUp.add(HostSetup.openFiles(Os.openFileLimit()));
+
+        return Report.of(List.of(
+                new Section("memory", "Memory that ibv_reg_mr accepts", registered.memoryKinds()),
+                new Section("triple", "One 64 MiB mapping as MR, Metal buffer and IOSurface", registered.triple()),
+                new Section("dmabuf", "dma-buf", registered.dmabuf()),
+                new Section("setup", "Set-up", setUp),
+                new Section("gpus", "External GPUs", mac ? MacGpus.find(tools) : LinuxGpus.find(settings.systemRoot())),
+                new Section("peer", "Transfers with a peer", PeerCheck.run(client, settings))));
+    }
+}

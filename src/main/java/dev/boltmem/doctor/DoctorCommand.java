@@ -1,0 +1,178 @@
+package dev.boltmem.doctor;
+
+import dev.boltmem.common.Json;
+import dev.boltmem.common.Problem;
+import dev.boltmem.common.Sizes;
+import dev.boltmem.common.Text;
+import java.io.PrintWriter;
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Spec;
+
+/** The command line of {@code boltmem doctor}. */
+@Command(
+        name = "doctor",
+        description = "Measure what this machine's RDMA, GPU and set-up can do, and say how to fix what is wrong.",
+        sortOptions = false,
+        exitCodeListHeading = "%nExit status:%n",
+        exitCodeList = {"0:No blocking problem", "1:A blocking problem", "2:A mistake on the command line"})
+public final class DoctorCommand implements Callable<Integer> {
+    private static final int LONGEST_TIMEOUT_SECONDS = 3600;
+
+    @Option(names = "--json", description = "Print JSON instead of text.")
+    private boolean json;
+
+    @Option(names = "--peer", paramLabel = "NODE", description = "Send a region to this peer and back, and check it.")
+    private @Nullable String peer;
+
+    @Option(names = "--size", paramLabel = "SIZE", description = "That region's size. Default: 256MiB.")
+    private String size = "256MiB";
+
+    @Option(names = "--url", paramLabel = "URL", description = "The broker. Default: BOLTMEM_URL, or port 7470 here.")
+    private @Nullable String url;
+
+    @Option(names = "--token", paramLabel = "TOKEN", description = "The broker's token. Default: BOLTMEM_TOKEN.")
+    private @Nullable String token;
+
+    @Option(
+            names = "--library",
+            paramLabel = "NAME",
+            description = "The verbs library. Default: BOLTMEM_RDMA_LIBRARY, or the platform's.")
+    private @Nullable String library;
+
+    @Option(
+            names = "--devices",
+            paramLabel = "A,B",
+            description = "The RDMA devices to look at. Default: BOLTMEM_RDMA_DEVICES, or all.")
+    private @Nullable String devices;
+
+    @Option(
+            names = "--timeout",
+            paramLabel = "SECONDS",
+            description = "How long one step may take before it counts as hung. Default: 20.")
+    private int timeoutSeconds = 20;
+
+    @Option(names = "--framework-root", paramLabel = "DIR", description = "Load Apple's frameworks from under here.")
+    private String frameworkRoot = "";
+
+    @Option(names = "--system-root", paramLabel = "DIR", description = "Read /sys, /usr/share and /Library under here.")
+    private Path systemRoot = Path.of("/");
+
+    @SuppressWarnings("UnusedVariable") // picocli reads it
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            description = "Show this help.")
+    private boolean help;
+
+    @SuppressWarnings("NullAway.Init")
+    @Spec
+    private CommandSpec spec;
+
+    private final Map<String, String> environment;
+
+    public DoctorCommand() {
+        this(System.getenv());
+    }
+
+    DoctorCommand(Map<String, String> environment) {
+        this.environment = environment;
+    }
+
+    public static void main(String[] arguments) {
+        System.exit(new CommandLine(new DoctorCommand()).execute(arguments));
+    }
+
+    @Override
+    public Integer call() {
+        Report report = Doctor.examine(settings());
+        PrintWriter out = spec.commandLine().getOut();
+        if (json) {
+            out.println(Json.MAPPER.writerWithDefaultPrettyPrinter().writeValueAsString(report));
+        } else {
+            TextReport.print(report, out);
+        }
+        out.flush();
+        return report.ok() ? 0 : 1;
+    }
+
+    private Settings settings() {
+        if (timeoutSeconds < 1 || timeoutSeconds > LONGEST_TIMEOUT_SECONDS) {
+            throw mistake("--timeout must be from 1 to " + LONGEST_TIMEOUT_SECONDS + " seconds.");
+        }
+        return new Settings(
+                givenOr(library, "BOLTMEM_RDMA_LIBRARY"),
+                deviceNames(),
+                frameworkRoot,
+                systemRoot,
+                Path.of(environment.getOrDefault("HOME", System.getProperty("user.home"))),
+                environment.getOrDefault("PATH", ""),
+                brokerUrl(),
+                checkedToken(),
+                peer,
+                peerBytes(),
+                Duration.ofSeconds(timeoutSeconds));
+    }
+
+    private @Nullable String givenOr(@Nullable String given, String variable) {
+        String value = given != null ? given : environment.get(variable);
+        return value == null || value.isBlank() ? null : value.strip();
+    }
+
+    private List<String> deviceNames() {
+        String names = Objects.requireNonNullElse(givenOr(devices, "BOLTMEM_RDMA_DEVICES"), "");
+        return Arrays.stream(names.split(",", -1))
+                .map(String::strip)
+                .filter(name -> !name.isEmpty())
+                .distinct()
+                .toList();
+    }
+
+    private URI brokerUrl() {
+        String text = Objects.requireNonNullElse(givenOr(url, "BOLTMEM_URL"), "http://127.0.0.1:7470");
+        try {
+            URI parsed = new URI(text.replaceAll("/+$", ""));
+            boolean http = "http".equals(parsed.getScheme()) || "https".equals(parsed.getScheme());
+            if (http && parsed.getHost() != null && parsed.getPort() <= 0xffff) {
+                return parsed;
+            }
+        } catch (URISyntaxException malformed) {
+            // Refused below.
+        }
+        throw mistake("The broker's URL must look like http://127.0.0.1:7470, not " + Text.quote(text) + ".");
+    }
+
+    /** Checked here because the HTTP client's own complaint would print the token. */
+    private @Nullable String checkedToken() {
+        String value = givenOr(token, "BOLTMEM_TOKEN");
+        if (value != null && !value.matches("\\p{Print}+")) {
+            throw mistake("The token may hold only printable ASCII characters.");
+        }
+        return value;
+    }
+
+    private long peerBytes() {
+        try {
+            return Sizes.parse("--size", size);
+        } catch (Problem invalid) {
+            throw mistake(invalid.detail());
+        }
+    }
+
+    private ParameterException mistake(String message) {
+        return new ParameterException(spec.commandLine(), message);
+    }
+}

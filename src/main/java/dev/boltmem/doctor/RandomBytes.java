@@ -1,0 +1,77 @@
+package dev.boltmem.doctor;
+
+import java.io.InputStream;
+import java.util.Arrays;
+import java.util.Optional;
+import java.util.SplittableRandom;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Consumer;
+
+/** Bytes that never repeat and can be produced again, so that any amount is checked without being kept. */
+final class RandomBytes {
+    private final long seed = ThreadLocalRandom.current().nextLong();
+    private final long size;
+
+    RandomBytes(long size) {
+        this.size = size;
+    }
+
+    InputStream open() {
+        return new Source();
+    }
+
+    Comparison compare() {
+        return new Comparison();
+    }
+
+    private final class Source extends InputStream {
+        private final SplittableRandom random = new SplittableRandom(seed);
+        private final byte[] block = new byte[64 << 10];
+        private long position;
+
+        @Override
+        public int read() {
+            byte[] one = new byte[1];
+            return read(one, 0, 1) < 0 ? -1 : one[0] & 0xff;
+        }
+
+        @Override
+        public int read(byte[] into, int offset, int room) {
+            if (position == size || room == 0) {
+                return room == 0 ? 0 : -1;
+            }
+            int start = (int) (position % block.length);
+            if (start == 0) {
+                random.nextBytes(block);
+            }
+            int count = (int) Math.min(Math.min(room, block.length - start), size - position);
+            System.arraycopy(block, start, into, offset, count);
+            position += count;
+            return count;
+        }
+    }
+
+    /** Takes the bytes that came back, in order. */
+    final class Comparison implements Consumer<byte[]> {
+        private final Source expected = new Source();
+        private long matched;
+        private boolean differs;
+
+        @Override
+        public synchronized void accept(byte[] chunk) {
+            byte[] wanted = new byte[chunk.length];
+            for (int at = 0; at < chunk.length && !differs; ) {
+                int count = expected.read(wanted, at, chunk.length - at);
+                int mismatch = count < 0 ? 0 : Arrays.mismatch(wanted, at, at + count, chunk, at, at + count);
+                differs = mismatch >= 0;
+                matched += differs ? mismatch : count;
+                at += count;
+            }
+        }
+
+        /** Too few bytes, or too many, differ where the shorter run ends. */
+        synchronized Optional<Long> firstDifference() {
+            return differs || matched < size ? Optional.of(matched) : Optional.empty();
+        }
+    }
+}

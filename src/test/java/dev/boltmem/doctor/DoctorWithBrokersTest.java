@@ -1,0 +1,148 @@
+package dev.boltmem.doctor;
+
+import static dev.boltmem.doctor.Finding.Status.BLOCKING;
+import static dev.boltmem.doctor.Finding.Status.NOT_MEASURED;
+import static dev.boltmem.doctor.Finding.Status.OK;
+import static dev.boltmem.doctor.Finding.Status.WARNING;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.sun.net.httpserver.HttpServer;
+import dev.boltmem.testing.Reply;
+import dev.boltmem.testing.TestBroker;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Doctor beside real brokers, whose RDMA is the Thunderbolt simulator. */
+class DoctorWithBrokersTest {
+    private static final int SIZE = (8 << 20) + 5;
+
+    private final List<TestBroker> brokers = new ArrayList<>();
+    private Machine machine;
+    private SimulatedPorts ports;
+
+    @BeforeEach
+    void buildMachine(@TempDir Path folder) throws IOException {
+        machine = new Machine(folder);
+        ports = SimulatedPorts.install(folder, "left", "port rdma_en2 cable=a ip=127.0.0.1");
+    }
+
+    @AfterEach
+    void noRuleOfThunderboltWasBroken() throws IOException {
+        brokers.forEach(TestBroker::close);
+        assertThat(ports.violations()).isEmpty();
+    }
+
+    @Test
+    void checksEachWayOverRdmaWithoutTouchingTheBrokersPort() throws IOException {
+        SimulatedPorts farPorts =
+                SimulatedPorts.install(machine.folder(), "right", "port rdma_en4 cable=a ip=127.0.0.1 lid=2");
+        TestBroker far = start("far", "boltmem.rdma.library=" + farPorts.library());
+        TestBroker near = start("near", "boltmem.rdma.library=" + ports.library(), TestBroker.peersSetting(far));
+        near.awaitLinkWith(far, "rdma");
+
+        Machine.Run run = doctor("--url=" + near.url(), "--peer=far");
+        assertThat(run.status()).as(run.out()).isZero();
+        run.expect("peer.push", OK, "8.00 MiB over rdma", "GB/s");
+        run.expect("peer.pull", OK, "8.00 MiB over rdma", "GB/s");
+        run.expect("peer.bytes", OK, "all " + SIZE);
+        run.expect("setup.port.rdma_en2", OK, "the broker says ready", "ffff:7f00:0001");
+        run.expect("setup.peer.far.rdma_en2", OK);
+        run.expect("triple.mr", NOT_MEASURED, "the broker may be using the port");
+        near.awaitEmpty();
+        far.awaitEmpty();
+
+        // Not told the broker's URL, it still finds the link process.
+        machine.script("ps", "exec /bin/ps \"$@\"");
+        doctor().expect("setup.port.rdma_en2", NOT_MEASURED, "link process (pid ");
+        assertThat(ports.events("open")).hasSize(1);
+
+        ports.inject("segfault after=1000000");
+        Machine.Run fellBack = doctor("--url=" + near.url(), "--peer=far");
+        fellBack.expect("peer.pull", WARNING, "over tcp", "fell back");
+        fellBack.expect("peer.bytes", OK);
+    }
+
+    @Test
+    void needsTheTokenAndAPeerThatExists() {
+        String token = "a-token-that-only-this-test-uses";
+        TestBroker far = start("far");
+        TestBroker near = start("near", "boltmem.token=" + token, "boltmem.peers=127.0.0.1:" + far.peerPort());
+        far.awaitLinks("near", "tcp", 1);
+
+        Machine.Run refused = doctor("--url=" + near.url(), "--peer=far");
+        refused.expect("setup.broker", WARNING, "401", "BOLTMEM_TOKEN");
+        refused.expect("setup.port.rdma_en2", NOT_MEASURED, "the broker may be using the port");
+        refused.expect("peer.push", BLOCKING, "401");
+
+        machine.environment().put("BOLTMEM_TOKEN", token);
+        Machine.Run run = doctor("--url=" + near.url() + "/", "--peer=far");
+        run.expect("peer.push", WARNING, "over tcp", "RDMA is switched off");
+        run.expect("peer.bytes", OK);
+        assertThat(run.out()).doesNotContain(token);
+
+        Machine.Run misnamed = doctor("--url=" + near.url(), "--peer=near");
+        misnamed.expect("peer.push", BLOCKING, "no peer called \"near\"; it has far");
+        misnamed.expect("peer.bytes", NOT_MEASURED);
+        assertThat(misnamed.status()).isEqualTo(1);
+    }
+
+    @Test
+    void aFullPeerAndAWrongByteAreReportedAndLeaveNothingBehind() throws IOException {
+        TestBroker far = start("far", "boltmem.capacity=16MiB", "boltmem.slab-size=16MiB");
+        TestBroker near = start("near", TestBroker.peersSetting(far));
+        near.awaitLinkWith(far, "tcp");
+
+        far.create("filler", 16 << 20);
+        doctor("--url=" + near.url(), "--peer=far").expect("peer.push", BLOCKING, "No room");
+        near.awaitEmpty();
+        far.emptyOut();
+
+        List<String> regionsMeanwhile = new ArrayList<>();
+        HttpServer proxy = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
+        proxy.createContext("/", exchange -> {
+            String path = exchange.getRequestURI().toString();
+            Reply reply = near.send(
+                    exchange.getRequestMethod(), path, exchange.getRequestBody().readAllBytes());
+            byte[] body = reply.bytes();
+            if (body.length == SIZE) {
+                body[SIZE - 2] ^= 1;
+                Stream.of(near, far)
+                        .flatMap(
+                                broker -> broker.json("/regions").get("regions").valueStream())
+                        .forEach(region -> regionsMeanwhile.add(region.hasNonNull("expiresAt") ? "expires" : "stays"));
+            }
+            exchange.sendResponseHeaders(reply.status(), body.length == 0 ? -1 : body.length);
+            exchange.getResponseBody().write(body);
+            exchange.close();
+        });
+        proxy.start();
+        try {
+            doctor("--url=http://127.0.0.1:" + proxy.getAddress().getPort(), "--peer=far")
+                    .expect("peer.bytes", BLOCKING, "first at byte " + (SIZE - 2));
+        } finally {
+            proxy.stop(0);
+        }
+        assertThat(regionsMeanwhile).containsExactly("expires", "expires", "expires");
+        near.awaitEmpty();
+        far.awaitEmpty();
+    }
+
+    private TestBroker start(String node, String... settings) {
+        brokers.add(TestBroker.start(node, settings));
+        return brokers.get(brokers.size() - 1);
+    }
+
+    private Machine.Run doctor(String... more) {
+        Stream<String> usual = Stream.of("--json", "--size=" + SIZE, "--library=" + ports.library());
+        return machine.doctor(Stream.concat(usual, Stream.of(more)).toArray(String[]::new));
+    }
+}
