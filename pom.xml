@@ -18,6 +18,11 @@
 
   <properties>
     <java.version>17</java.version>
+    <!-- These need an RDMA device: see tools/test-rdma. -->
+    <excludedGroups>rdma</excludedGroups>
+    <maven.test.redirectTestOutputToFile>true</maven.test.redirectTestOutputToFile>
+    <argLine>-XX:TieredStopAtLevel=1 -Xmx2g</argLine>
+    <maven.test.skip>false</maven.test.skip>
     <start-class>dev.boltmem.app.Main</start-class>
   </properties>
 
@@ -65,6 +70,11 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-console</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.assertj</groupId>
       <artifactId>assertj-core</artifactId>
       <scope>test</scope>
@@ -101,6 +111,24 @@
               <arguments>
                 <argument>${project.basedir}/native/build.sh</argument>
                 <argument>${project.build.outputDirectory}</argument>
+              </arguments>
+            </configuration>
+          </execution>
+          <execution>
+            <id>simulators</id>
+            <phase>generate-test-resources</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <skip>${maven.test.skip}</skip>
+              <executable>make</executable>
+              <arguments>
+                <argument>-s</argument>
+                <argument>-C</argument>
+                <argument>${project.basedir}/native/test</argument>
+                <argument>OUT=${project.basedir}/target/native-test</argument>
+                <argument>libs</argument>
               </arguments>
             </configuration>
           </execution>

@@ -1,17 +1,44 @@
 package dev.boltmem.app;
 
+import dev.boltmem.region.Upload;
+import jakarta.servlet.ServletException;
+import java.io.IOException;
+import org.apache.catalina.connector.Request;
+import org.apache.catalina.connector.Response;
+import org.apache.catalina.valves.ValveBase;
+import org.apache.coyote.ActionCode;
 import org.apache.coyote.ContinueResponseTiming;
 import org.apache.coyote.http11.AbstractHttp11Protocol;
-import org.springframework.boot.tomcat.TomcatConnectorCustomizer;
+import org.springframework.boot.tomcat.servlet.TomcatServletWebServerFactory;
+import org.springframework.boot.web.server.WebServerFactoryCustomizer;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 
+/** Lets a client that sends {@code Expect: 100-continue}, as curl does, hear of a refusal before it uploads. */
 @Configuration(proxyBeanMethods = false)
 class TomcatConfiguration {
-    /** A client that sends {@code Expect: 100-continue}, as curl does, then hears of a refusal before it uploads. */
     @Bean
-    TomcatConnectorCustomizer continueOnlyWhenReading() {
-        return connector -> ((AbstractHttp11Protocol<?>) connector.getProtocolHandler())
-                .setContinueResponseTiming(ContinueResponseTiming.ON_REQUEST_BODY_READ.toString());
+    WebServerFactoryCustomizer<TomcatServletWebServerFactory> continueOnlyWhenAccepted() {
+        return tomcat -> {
+            tomcat.addConnectorCustomizers(connector -> ((AbstractHttp11Protocol<?>) connector.getProtocolHandler())
+                    .setContinueResponseTiming(ContinueResponseTiming.ON_REQUEST_BODY_READ.toString()));
+            tomcat.addContextValves(new OfferContinue());
+        };
+    }
+
+    /** Tomcat sends the 100 at the first blocking read, which an upload never makes. */
+    private static final class OfferContinue extends ValveBase {
+        OfferContinue() {
+            super(true);
+        }
+
+        @Override
+        public void invoke(Request request, Response response) throws IOException, ServletException {
+            if (request.getCoyoteRequest().hasExpectation()) {
+                Runnable invite = () -> response.getCoyoteResponse().action(ActionCode.ACK, ContinueResponseTiming.ALWAYS);
+                request.setAttribute(Upload.INVITE_BODY, invite);
+            }
+            getNext().invoke(request, response);
+        }
     }
 }

@@ -19,7 +19,10 @@ import org.springframework.http.HttpStatus;
  * Streams a request's body into a region. A body of unknown length goes to an unlinked file first, since one that
  * proves too long must change nothing.
  */
-final class Upload implements ReadListener {
+public final class Upload implements ReadListener {
+    /** The request attribute with a {@link Runnable} that sends {@code 100 Continue}. */
+    public static final String INVITE_BODY = Upload.class.getName() + ".inviteBody";
+
     private final HeldStream stream;
     private final ServletInputStream in;
     private final long offset;
@@ -41,6 +44,9 @@ final class Upload implements ReadListener {
         checkFits(stream.hold.region(), offset, length);
         Upload upload = new Upload(stream, offset, length < 0 ? openSpool(stream) : null);
         stream.hold.beginWrite();
+        if (stream.request.getAttribute(INVITE_BODY) instanceof Runnable invite) {
+            invite.run();
+        }
         stream.goAsync();
         upload.in.setReadListener(upload);
     }

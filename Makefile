@@ -1,0 +1,64 @@
+MVN ?= mvn -B -ntp
+PYTEST_FLAGS ?=
+NATIVE_TESTS := $(MAKE) -s -C native/test OUT=$(CURDIR)/target/native-test
+JAR_SOURCES := pom.xml $(shell find src/main clients/java/src/main -type f) $(wildcard native/*.[ch]) native/build.sh
+SHELL_SCRIPTS := .ci/run native/build.sh $(wildcard bin/* tools/*)
+
+.PHONY: build run test test-native test-java test-python test-rdma test-sanitized lint format bench dist clean
+
+build: target/boltmem.jar
+
+target/boltmem.jar: $(JAR_SOURCES)
+	$(MVN) -q -Dmaven.test.skip=true package
+	@touch $@
+
+# make run ARGS='--boltmem.capacity=8GB'
+run: build
+	bin/boltmem serve $(ARGS)
+
+test: test-native test-java test-python
+
+test-native:
+	$(NATIVE_TESTS) test
+
+test-java: build
+	$(MVN) test
+
+test-python: build
+	python=$$(tools/python-for-tests) && "$$python" -m pytest -q clients/python $(PYTEST_FLAGS)
+
+test-rdma: build
+	$(MVN) -q test-compile dependency:build-classpath -Dmdep.outputFile=target/test-classpath
+	tools/test-rdma
+
+test-sanitized:
+	$(NATIVE_TESTS) test SANITIZE=1
+
+# The C code is built with -Wall -Wextra -Werror everywhere.
+lint:
+	$(MVN) -q -Plint spotless:check test-compile
+	$(NATIVE_TESTS) abi
+	ruff check .
+	ruff format --check .
+	mypy --strict --cache-dir target/mypy clients/python/src bench
+	shellcheck $(SHELL_SCRIPTS)
+	actionlint
+
+format:
+	$(MVN) -q spotless:apply
+	ruff format .
+
+bench: build
+	python=$$(tools/python-for-tests) && PYTHONPATH=clients/python/src:clients/python/tests "$$python" bench/tcp.py
+
+# One jar with the shims for macOS and for Linux on both processors. It needs zig.
+dist: build
+	rm -rf target/dist
+	mkdir -p target/dist/shims/BOOT-INF/classes
+	tools/cross-build-shims target/dist/shims/BOOT-INF/classes
+	cp target/boltmem.jar bin/boltmem target/dist/
+	jar --update --no-compress --file target/dist/boltmem.jar -C target/dist/shims BOOT-INF/classes
+	rm -rf target/dist/shims
+
+clean:
+	rm -rf target clients/java/target
