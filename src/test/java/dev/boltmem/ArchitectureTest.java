@@ -13,8 +13,21 @@ import org.junit.jupiter.api.Test;
 class ArchitectureTest {
     /** A package may use only those before it. */
     private static final List<String> ORDER = List.of(
-            "client", "common", "platform", "wire", "memory", "gpu", "region", "worker", "peer", "transfer", "tcp",
-            "rdma", "doctor", "cli", "app");
+            "client",
+            "common",
+            "platform",
+            "wire",
+            "memory",
+            "gpu",
+            "region",
+            "worker",
+            "peer",
+            "transfer",
+            "tcp",
+            "rdma",
+            "doctor",
+            "cli",
+            "app");
 
     private static final JavaClasses CLASSES = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())

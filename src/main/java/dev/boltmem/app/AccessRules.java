@@ -72,7 +72,8 @@ final class AccessRules {
         return Problem.of(
                 Code.FORBIDDEN,
                 "%s is %s. Without a token the broker answers only to localhost; set boltmem.token to allow more.",
-                header, Text.quote(value));
+                header,
+                Text.quote(value));
     }
 
     private void checkToken(HttpServletRequest request) {

@@ -90,7 +90,8 @@ public final class Broker implements AutoCloseable {
             views = new RegionViews(identity, socket.path(), registrations);
             connections = new Connections(identity, ports, timers, clock);
             ports.awaitStart();
-            workers = own(new WorkerServer(identity, socket, settings.socketGroup() != null, regions, views, allocator));
+            workers =
+                    own(new WorkerServer(identity, socket, settings.socketGroup() != null, regions, views, allocator));
             slabs.onRetirement(workers::announceRetirement);
 
             peers = new Peers(identity);

@@ -40,12 +40,21 @@ final class BrokerMetrics {
                 "free", () -> usage.get().freeInSlabsBytes(),
                 "unmapped", () -> usage.get().unmappedBytes());
         states.forEach((state, bytes) -> Gauge.builder("boltmem.memory", bytes)
-                .description("The capacity by state: in regions, in deleted regions that are held, free in slabs, unmapped")
+                .description(
+                        "The capacity by state: in regions, in deleted regions that are held, free in slabs, unmapped")
                 .baseUnit("bytes")
                 .tag("state", state)
                 .register(meters));
-        gauge(meters, "memory.capacity.bytes", "The most shared memory", () -> usage.get().capacityBytes());
-        gauge(meters, "memory.largest.free.bytes", "The largest region that fits", () -> usage.get().largestFreeBytes());
+        gauge(
+                meters,
+                "memory.capacity.bytes",
+                "The most shared memory",
+                () -> usage.get().capacityBytes());
+        gauge(
+                meters,
+                "memory.largest.free.bytes",
+                "The largest region that fits",
+                () -> usage.get().largestFreeBytes());
         gauge(meters, "slabs", "Slabs that are mapped", () -> usage.get().slabs());
         gauge(meters, "regions", "Live regions", regions::count);
         gauge(meters, "holds", "Open holds", holds::count);

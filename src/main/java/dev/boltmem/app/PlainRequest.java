@@ -51,8 +51,8 @@ final class PlainRequest extends HttpServletRequestWrapper {
                 parsed.merge(
                         decode(nameAndValue[0]),
                         new String[] {nameAndValue.length == 2 ? decode(nameAndValue[1]) : ""},
-                        (earlier, later) ->
-                                Stream.concat(Stream.of(earlier), Stream.of(later)).toArray(String[]::new));
+                        (earlier, later) -> Stream.concat(Stream.of(earlier), Stream.of(later))
+                                .toArray(String[]::new));
             }
         }
         return parsed;

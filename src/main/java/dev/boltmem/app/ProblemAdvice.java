@@ -49,9 +49,12 @@ class ProblemAdvice {
             return Problem.of(
                     Code.METHOD_NOT_ALLOWED,
                     "%s takes %s, not %s.",
-                    path, wrong.getSupportedHttpMethods(), wrong.getMethod());
+                    path,
+                    wrong.getSupportedHttpMethods(),
+                    wrong.getMethod());
         }
-        if (failure instanceof ErrorResponse standard && standard.getStatusCode().is4xxClientError()) {
+        if (failure instanceof ErrorResponse standard
+                && standard.getStatusCode().is4xxClientError()) {
             return standard.getStatusCode().isSameCodeAs(HttpStatus.NOT_FOUND)
                     ? Problem.of(Code.NOT_FOUND, "There is no call at %s. /swagger-ui.html lists them.", path)
                     : Problem.invalid("%s", standard.getBody().getDetail());

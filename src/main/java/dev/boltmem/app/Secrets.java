@@ -39,7 +39,8 @@ final class Secrets {
             throw Problem.invalid("Set %s or %s-file, not both.", key, key);
         }
         try {
-            String secret = Files.readString(Path.of(file)).replaceFirst("^\uFEFF", "").strip();
+            String secret =
+                    Files.readString(Path.of(file)).replaceFirst("^\uFEFF", "").strip();
             if (secret.isEmpty()) {
                 throw Problem.invalid("%s-file names %s, which is empty.", key, file);
             }

@@ -49,7 +49,7 @@ class SecurityConfiguration {
 
     @Bean
     WebSecurityCustomizer explainRejections() {
-        return web -> web.requestRejectedHandler((request, response, rejected) ->
-                ProblemResponses.write(response, Problem.invalid("%s.", Text.causeOf(rejected).replaceFirst("\\.$", ""))));
+        return web -> web.requestRejectedHandler((request, response, rejected) -> ProblemResponses.write(
+                response, Problem.invalid("%s.", Text.causeOf(rejected).replaceFirst("\\.$", ""))));
     }
 }

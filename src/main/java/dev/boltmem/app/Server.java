@@ -48,9 +48,12 @@ public class Server {
         try {
             return new Broker(Settings.of(properties, Objects.requireNonNullElse(server.getPort(), 0)), meters);
         } catch (IOException failure) {
-            throw Problem.invalid("%s", Text.sentence(failure instanceof FileSystemException
-                    ? "The socket cannot be set up (boltmem.socket): " + failure
-                    : Text.causeOf(failure)));
+            throw Problem.invalid(
+                    "%s",
+                    Text.sentence(
+                            failure instanceof FileSystemException
+                                    ? "The socket cannot be set up (boltmem.socket): " + failure
+                                    : Text.causeOf(failure)));
         }
     }
 
@@ -106,7 +109,9 @@ public class Server {
                     port,
                     broker.settings.socket(),
                     Sizes.format(broker.settings.capacityBytes()),
-                    broker.peerPort == null ? "it has no cluster secret, so no peers" : "peers use port " + broker.peerPort);
+                    broker.peerPort == null
+                            ? "it has no cluster secret, so no peers"
+                            : "peers use port " + broker.peerPort);
             if (properties.portFile() != null) {
                 writeWhole(Path.of(properties.portFile()), port + "\n");
             }

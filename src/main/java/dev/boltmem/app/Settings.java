@@ -50,7 +50,9 @@ public record Settings(
     public static Settings of(BoltmemProperties properties, int restPort) throws IOException {
         long capacity = isSet(properties.capacity())
                 ? Sizes.parse("boltmem.capacity", requireNonNull(properties.capacity()))
-                : ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getTotalMemorySize() / 4;
+                : ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class)
+                                .getTotalMemorySize()
+                        / 4;
         return new Settings(
                 nodeName(properties.node()),
                 isSet(properties.socket())
@@ -70,7 +72,8 @@ public record Settings(
     }
 
     private static String nodeName(@Nullable String given) {
-        String name = given != null && isSet(given) ? given.strip() : Os.hostName().replaceFirst("\\.local$", "");
+        String name =
+                given != null && isSet(given) ? given.strip() : Os.hostName().replaceFirst("\\.local$", "");
         if (!name.matches("[A-Za-z0-9._:-]{1,200}")) {
             throw Problem.invalid(
                     "The node's name is %s. Set boltmem.node to 1 to 200 letters, digits and ._:-", Text.quote(name));
@@ -110,7 +113,8 @@ public record Settings(
                 powerOfTwo("boltmem.rdma.message-size", given.messageSize(), LinkProtocol.FRAME_BYTES, LARGEST_MESSAGE);
         LinkSettings link = new LinkSettings(
                 isSet(given.library()) ? requireNonNull(given.library()) : VerbsDevice.platformLibrary(),
-                powerOfTwo("boltmem.rdma.window", given.window(), Math.max(2 * message, Slab.PAGE_BYTES), 16 * Sizes.MIB),
+                powerOfTwo(
+                        "boltmem.rdma.window", given.window(), Math.max(2 * message, Slab.PAGE_BYTES), 16 * Sizes.MIB),
                 powerOfTwo("boltmem.rdma.extent-size", given.extentSize(), Slab.PAGE_BYTES, 2 * Sizes.GIB),
                 given.maxMrs() == null
                         ? Long.MAX_VALUE

@@ -35,7 +35,8 @@ class TomcatConfiguration {
         @Override
         public void invoke(Request request, Response response) throws IOException, ServletException {
             if (request.getCoyoteRequest().hasExpectation()) {
-                Runnable invite = () -> response.getCoyoteResponse().action(ActionCode.ACK, ContinueResponseTiming.ALWAYS);
+                Runnable invite =
+                        () -> response.getCoyoteResponse().action(ActionCode.ACK, ContinueResponseTiming.ALWAYS);
                 request.setAttribute(Upload.INVITE_BODY, invite);
             }
             getNext().invoke(request, response);

@@ -23,7 +23,8 @@ final class UnknownKeys implements ApplicationListener<ApplicationPreparedEvent>
 
     @Override
     public void onApplicationEvent(ApplicationPreparedEvent event) {
-        List<ConfigurationPropertyName> known = keysOf(BoltmemProperties.class, PREFIX).toList();
+        List<ConfigurationPropertyName> known =
+                keysOf(BoltmemProperties.class, PREFIX).toList();
         for (ConfigurationPropertySource source :
                 ConfigurationPropertySources.get(event.getApplicationContext().getEnvironment())) {
             if (source instanceof IterableConfigurationPropertySource names

@@ -10,8 +10,9 @@ import org.jspecify.annotations.Nullable;
 /** The free ranges of some slabs: best fit on the way out, coalesced on the way in. Not thread-safe. */
 final class FreeRanges {
     private record Key(long length, long slab, long offset) {
-        static final Comparator<Key> SMALLEST_FIRST =
-                Comparator.comparingLong(Key::length).thenComparingLong(Key::slab).thenComparingLong(Key::offset);
+        static final Comparator<Key> SMALLEST_FIRST = Comparator.comparingLong(Key::length)
+                .thenComparingLong(Key::slab)
+                .thenComparingLong(Key::offset);
 
         static Key of(Range range) {
             return new Key(range.length(), range.slab().sequence(), range.offset());
@@ -22,7 +23,8 @@ final class FreeRanges {
     private final Map<Slab, NavigableMap<Long, Range>> byOffset = new LinkedHashMap<>();
 
     /** Takes the front of the smallest range that is large enough. */
-    @Nullable Range take(long length) {
+    @Nullable
+    Range take(long length) {
         Map.Entry<Key, Range> fit = byLength.ceilingEntry(new Key(length, Long.MIN_VALUE, 0));
         if (fit == null) {
             return null;

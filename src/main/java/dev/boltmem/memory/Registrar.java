@@ -17,8 +17,10 @@ public interface Registrar {
     Registration describe(Range range, long size);
 
     /** Why no slab can be registered at present, with the remedy; null if one can. Never blocks. */
-    @Nullable String unavailable();
+    @Nullable
+    String unavailable();
 
     /** What {@code GET /devices} shows under this kind. Never opens a device. */
-    @Nullable Object devices();
+    @Nullable
+    Object devices();
 }

@@ -3,7 +3,8 @@ package dev.boltmem.memory;
 import org.jspecify.annotations.Nullable;
 
 /** Either the JSON that a region shows under {@code registrations}, or its reason under {@code unavailable}. */
-public record Registration(@Nullable Object details, @Nullable String reason) {
+public record Registration(
+        @Nullable Object details, @Nullable String reason) {
     public static Registration of(Object details) {
         return new Registration(details, null);
     }

@@ -79,7 +79,9 @@ final class Dialer implements Runnable {
     }
 
     private void report(@Nullable String failure) {
-        if (failure != null && !failure.equals(lastFailure) && !Thread.currentThread().isInterrupted()) {
+        if (failure != null
+                && !failure.equals(lastFailure)
+                && !Thread.currentThread().isInterrupted()) {
             LOG.warn("Cannot reach peer {}: {}", target, failure);
         }
         lastFailure = failure;

@@ -47,7 +47,8 @@ final class Handshake {
         try {
             theirHello = readHello(socket);
         } catch (EOFException refused) {
-            throw new IOException("it refused our proof: boltmem.cluster-secret differs between the two nodes", refused);
+            throw new IOException(
+                    "it refused our proof: boltmem.cluster-secret differs between the two nodes", refused);
         }
         checkProof(socket, proof("acceptor", dialerNonce, acceptorNonce, ownHello, theirHello));
         return parse(theirHello);

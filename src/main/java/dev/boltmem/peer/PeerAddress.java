@@ -8,7 +8,8 @@ import java.util.regex.Pattern;
 /** One entry of {@code boltmem.peers}. */
 public record PeerAddress(String host, int port) {
     private static final int DEFAULT_PORT = 7471;
-    private static final Pattern HOST_AND_PORT = Pattern.compile("(?:\\[([^\\]\\s]+)]|([^:\\[\\]/\\s]+))(?::(\\d{1,5}))?");
+    private static final Pattern HOST_AND_PORT =
+            Pattern.compile("(?:\\[([^\\]\\s]+)]|([^:\\[\\]/\\s]+))(?::(\\d{1,5}))?");
 
     public static PeerAddress parse(String text) {
         Matcher parts = HOST_AND_PORT.matcher(text.strip());

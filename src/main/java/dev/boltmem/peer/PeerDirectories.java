@@ -35,7 +35,9 @@ public final class PeerDirectories implements RegionDirectory.ByNode, PeerServic
 
     @Override
     public RegionDirectory of(@Nullable String node) {
-        return node == null || peers.isSelf(node) ? local : new Remote(peers.get(node).rpc());
+        return node == null || peers.isSelf(node)
+                ? local
+                : new Remote(peers.get(node).rpc());
     }
 
     private record Remote(Rpc rpc) implements RegionDirectory {

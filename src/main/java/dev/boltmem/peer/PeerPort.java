@@ -159,7 +159,11 @@ public final class PeerPort implements AutoCloseable {
             throw new IOException("it is also named " + self.name() + "; give each node its own boltmem.node");
         }
         Peer peer = new Peer(
-                theirs, address, new Rpc(socket, "Peer " + theirs.node(), Code.PEER_UNAVAILABLE, timers), clock, dialer);
+                theirs,
+                address,
+                new Rpc(socket, "Peer " + theirs.node(), Code.PEER_UNAVAILABLE, timers),
+                clock,
+                dialer);
         String objection =
                 self.name().compareTo(theirs.node()) < 0 ? decide(socket, theirs, peer) : defer(socket, theirs, peer);
         if (objection != null) {

@@ -21,7 +21,11 @@ import org.slf4j.LoggerFactory;
 public final class Peers {
     /** {@code node} is null for a listed address that has never answered. {@code reason} is why it is down, or lacks RDMA. */
     public record View(
-            @Nullable String node, String state, String address, @Nullable String reason, List<Link.View> links) {}
+            @Nullable String node,
+            String state,
+            String address,
+            @Nullable String reason,
+            List<Link.View> links) {}
 
     private static final Logger LOG = LoggerFactory.getLogger(Peers.class);
 
@@ -57,20 +61,28 @@ public final class Peers {
         synchronized (this) {
             View last = down.get(node);
             if (last != null) {
-                throw Problem.of(Code.PEER_UNAVAILABLE, "%s It is tried again by itself; see GET /peers.", last.reason());
+                throw Problem.of(
+                        Code.PEER_UNAVAILABLE, "%s It is tried again by itself; see GET /peers.", last.reason());
             }
         }
         throw Problem.of(
                 Code.PEER_NOT_FOUND,
                 "Node %s has no peer named %s. Its peers that are up: %s. See GET /peers and boltmem.peers.",
-                self.name(), Text.quote(node), live.isEmpty() ? "none" : String.join(", ", new TreeSet<>(live.keySet())));
+                self.name(),
+                Text.quote(node),
+                live.isEmpty() ? "none" : String.join(", ", new TreeSet<>(live.keySet())));
     }
 
     public synchronized List<View> list() {
         Map<String, View> named = new TreeMap<>(down);
         live.forEach((node, peer) -> named.put(
                 node,
-                new View(node, "up", peer.address(), hasRdma(peer) ? null : peer.whyNoRdma(), peer.links().stream().map(Link::view).toList())));
+                new View(
+                        node,
+                        "up",
+                        peer.address(),
+                        hasRdma(peer) ? null : peer.whyNoRdma(),
+                        peer.links().stream().map(Link::view).toList())));
         List<View> all = new ArrayList<>(named.values());
         unanswered.forEach((address, reason) -> all.add(new View(null, "down", address.toString(), reason, List.of())));
         return all;

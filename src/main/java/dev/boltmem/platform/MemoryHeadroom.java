@@ -36,7 +36,11 @@ public final class MemoryHeadroom {
                 addCgroups(rooms, "sys/fs/cgroup", parts[2], "memory.max", "memory.current", "");
             } else if (parts.length == 3 && parts[1].contains("memory")) {
                 addCgroups(
-                        rooms, "sys/fs/cgroup/memory", parts[2], "memory.limit_in_bytes", "memory.usage_in_bytes",
+                        rooms,
+                        "sys/fs/cgroup/memory",
+                        parts[2],
+                        "memory.limit_in_bytes",
+                        "memory.usage_in_bytes",
                         "total_");
             }
         }

@@ -114,7 +114,8 @@ public final class NativeSocket implements AutoCloseable {
     /** Writes from an offset to the end. The descriptor travels with the first byte, and stays open here. */
     public void write(byte[] bytes, int offset, @Nullable Descriptor attached, int timeoutMs) throws IOException {
         for (int done = offset; done < bytes.length; ) {
-            done += (int) requireProgress(writeSome(bytes, done, done == offset ? attached : null, timeoutMs), timeoutMs);
+            done += (int)
+                    requireProgress(writeSome(bytes, done, done == offset ? attached : null, timeoutMs), timeoutMs);
         }
     }
 

@@ -28,7 +28,8 @@ public final class Poller {
         try {
             for (; acquired < sockets.size(); acquired++) {
                 entries.putInt(
-                        acquired * ENTRY_BYTES, sockets.get(acquired).descriptor().acquire());
+                        acquired * ENTRY_BYTES,
+                        sockets.get(acquired).descriptor().acquire());
             }
             return Shim.check(bm_poll_readable(entriesAddress, acquired, timeoutMs), "poll") > 0;
         } finally {

@@ -57,7 +57,15 @@ public final class QueuePair {
         }
         Shim.check(
                 bm_verbs_to_rtr(
-                        handle, reliable, mtu, ownGidIndex, hopLimit, gid, remote.lid(), remote.qpNumber(), remote.psn()),
+                        handle,
+                        reliable,
+                        mtu,
+                        ownGidIndex,
+                        hopLimit,
+                        gid,
+                        remote.lid(),
+                        remote.qpNumber(),
+                        remote.psn()),
                 "ibv_modify_qp to RTR");
     }
 

@@ -40,8 +40,7 @@ final class Shim {
     }
 
     private static NativeLibrary load() {
-        String resource =
-                "/" + com.sun.jna.Platform.RESOURCE_PREFIX + "/" + System.mapLibraryName("boltmem");
+        String resource = "/" + com.sun.jna.Platform.RESOURCE_PREFIX + "/" + System.mapLibraryName("boltmem");
         if (Shim.class.getResource(resource) == null) {
             throw new IllegalStateException("This jar was built for another platform: it lacks " + resource
                     + ". Run `make build` on this machine.");

@@ -53,7 +53,9 @@ final class CableFinder {
         List<Pair> pairs = new ArrayList<>();
         for (Candidate candidate : candidates) {
             Pair next = candidate.pair();
-            if (pairs.stream().noneMatch(pair -> pair.local().equals(next.local()) || pair.remote().equals(next.remote()))) {
+            if (pairs.stream()
+                    .noneMatch(pair ->
+                            pair.local().equals(next.local()) || pair.remote().equals(next.remote()))) {
                 pairs.add(next);
             }
         }

@@ -48,7 +48,10 @@ final class ChannelHandle {
     void connect(NativeSocket sideChannel, boolean reliable, int messageBytes) {
         Descriptor descriptor = sideChannel.descriptor();
         child.rpc.tell(
-                LinkProtocol.CONNECT, new LinkProtocol.Connect(id, reliable, messageBytes), descriptor, descriptor::close);
+                LinkProtocol.CONNECT,
+                new LinkProtocol.Connect(id, reliable, messageBytes),
+                descriptor,
+                descriptor::close);
     }
 
     void disconnect(String reason) {
@@ -101,7 +104,12 @@ final class ChannelHandle {
             pins.put(pin.batch(), source);
             Range range = source.range();
             pinned = new LinkProtocol.Pinned(
-                    id, pin.batch(), range.slab().id(), range.offset(), source.region().size(), null);
+                    id,
+                    pin.batch(),
+                    range.slab().id(),
+                    range.offset(),
+                    source.region().size(),
+                    null);
         } catch (Problem refused) {
             pinned = new LinkProtocol.Pinned(id, pin.batch(), null, 0, 0, refused.body());
         }
@@ -159,7 +167,8 @@ final class ChannelHandle {
         for (long number : List.copyOf(batches.keySet())) {
             Batch batch = batches.remove(number);
             if (batch != null) {
-                batch.fail(Problem.of(Code.LINK_FAILED, "The RDMA link on %s failed. %s", child.device, downReason.get()));
+                batch.fail(
+                        Problem.of(Code.LINK_FAILED, "The RDMA link on %s failed. %s", child.device, downReason.get()));
             }
         }
     }
@@ -170,7 +179,8 @@ final class ChannelHandle {
 
     boolean isStuck(long hangTimeoutMs) {
         long quietMs = TimeUnit.NANOSECONDS.toMillis(context.clock().monotonicTime() - lastHeardNanos);
-        boolean unwanted = batches.values().stream().anyMatch(batch -> batch.unwanted().isDone());
+        boolean unwanted =
+                batches.values().stream().anyMatch(batch -> batch.unwanted().isDone());
         return !batches.isEmpty() && quietMs > (unwanted ? UNWANTED_TIMEOUT_MS : hangTimeoutMs);
     }
 

@@ -139,7 +139,9 @@ public final class Connections {
             }
             return dead;
         });
-        long onDevice = open.values().stream().filter(connection -> connection.child().equals(child)).count();
+        long onDevice = open.values().stream()
+                .filter(connection -> connection.child().equals(child))
+                .count();
         Limits.check("Connections on " + child.device, onDevice + 1, Limits.CONNECTIONS_PER_DEVICE);
         String id = self.id('c', ++lastSequence);
         open.put(id, new Open(child, timers.after(TimeUnit.SECONDS.toMillis(ttlSeconds), () -> drop(id))));

@@ -68,7 +68,8 @@ record DeviceSearch(List<String> devices, @Nullable String whyNone) {
                 .start();
         try {
             if (!Threads.awaitEnd(lister.onExit(), timeoutMs)) {
-                throw new IOException("it did not answer within " + timeoutMs + " ms, and the machine may need a reboot");
+                throw new IOException(
+                        "it did not answer within " + timeoutMs + " ms, and the machine may need a reboot");
             }
             String output = new String(lister.getInputStream().readAllBytes(), UTF_8);
             if (lister.exitValue() != 0) {

@@ -166,7 +166,8 @@ final class Pairing {
                 throw new IOException("the offer is out of date");
             }
             RdmaLink link = linkFor(port, proposal.dialerDevice());
-            if (link.hasChannel() || (running.status().thunderbolt() && !running.channels().isEmpty())) {
+            if (link.hasChannel()
+                    || (running.status().thunderbolt() && !running.channels().isEmpty())) {
                 throw new IOException("the port is taken");
             }
             sideChannel.write(new byte[1], AGREEMENT_TIMEOUT_MS);

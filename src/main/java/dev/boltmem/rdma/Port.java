@@ -86,11 +86,13 @@ final class Port implements AutoCloseable {
         return settled;
     }
 
-    @Nullable Running running() {
+    @Nullable
+    Running running() {
         return running;
     }
 
-    @Nullable Running ready() {
+    @Nullable
+    Running ready() {
         Running now = running;
         return now != null && now.status().state() == LinkProtocol.PortState.READY ? now : null;
     }
@@ -195,7 +197,20 @@ final class Port implements AutoCloseable {
         if (now == null) {
             Outage why = outage;
             return new View(
-                    device, why.state(), why.reason(), generation, restarts, null, null, null, null, null, null, 0, 0, null);
+                    device,
+                    why.state(),
+                    why.reason(),
+                    generation,
+                    restarts,
+                    null,
+                    null,
+                    null,
+                    null,
+                    null,
+                    null,
+                    0,
+                    0,
+                    null);
         }
         LinkProtocol.Status status = now.status();
         return new View(

@@ -36,7 +36,8 @@ final class PortMetrics {
                         direction + path,
                         Counter.builder("boltmem.rdma")
                                 .baseUnit("bytes")
-                                .description("Payload that the device placed directly, or that was copied through staging")
+                                .description(
+                                        "Payload that the device placed directly, or that was copied through staging")
                                 .tags(tags.and("direction", direction, "path", path))
                                 .register(meters));
             }

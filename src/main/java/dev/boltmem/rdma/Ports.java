@@ -48,12 +48,17 @@ public final class Ports implements AutoCloseable {
         return ports;
     }
 
-    @Nullable Port named(String device) {
-        return ports.stream().filter(port -> port.device.equals(device)).findFirst().orElse(null);
+    @Nullable
+    Port named(String device) {
+        return ports.stream()
+                .filter(port -> port.device.equals(device))
+                .findFirst()
+                .orElse(null);
     }
 
     /** Why there is no port at all; null if there is one. */
-    @Nullable String whyNone() {
+    @Nullable
+    String whyNone() {
         return whyNone;
     }
 
@@ -70,7 +75,8 @@ public final class Ports implements AutoCloseable {
     /** The ports that can do one-sided operations now. Throws if there is none. */
     List<Port> oneSided() {
         List<Port> able = ports.stream()
-                .filter(port -> port.ready() != null && Objects.equals(port.view().thunderbolt(), false))
+                .filter(port ->
+                        port.ready() != null && Objects.equals(port.view().thunderbolt(), false))
                 .toList();
         if (!able.isEmpty()) {
             return able;

@@ -16,7 +16,8 @@ import org.slf4j.LoggerFactory;
 
 /** A local port paired with one of a peer's. It outlives its channels, which come and go with the link processes. */
 final class RdmaLink implements Link {
-    private record Standing(String state, @Nullable String reason, @Nullable ChannelHandle channel, int messageBytes) {}
+    private record Standing(
+            String state, @Nullable String reason, @Nullable ChannelHandle channel, int messageBytes) {}
 
     private static final Logger LOG = LoggerFactory.getLogger(RdmaLink.class);
     private static final long MOST_BATCH_BYTES = 16 * Sizes.MIB;
@@ -102,7 +103,8 @@ final class RdmaLink implements Link {
             standing = new Standing("down", reason, null, 0);
             failures += hadBeenUp ? 0 : 1;
             // On Thunderbolt the port's own back-off and budget apply, as every failure restarts its process.
-            long backOffMs = Math.min(LONGEST_BACK_OFF_MS, FIRST_BACK_OFF_MS << (thunderbolt ? 0 : Math.min(failures, 8)));
+            long backOffMs =
+                    Math.min(LONGEST_BACK_OFF_MS, FIRST_BACK_OFF_MS << (thunderbolt ? 0 : Math.min(failures, 8)));
             notBeforeNanos = context.clock().monotonicTime() + TimeUnit.MILLISECONDS.toNanos(backOffMs);
         }
         LOG.warn("RDMA to {} is down on {}. {}", peer.node(), port.device, reason);
@@ -152,7 +154,8 @@ final class RdmaLink implements Link {
     public View view() {
         Standing now = standing;
         Port.View own = port.view();
-        boolean portIsWhy = now.channel() == null && own.reason() != null && !own.state().equals("starting");
+        boolean portIsWhy =
+                now.channel() == null && own.reason() != null && !own.state().equals("starting");
         return new View(
                 Transport.RDMA,
                 portIsWhy && own.state().equals("rebootNeeded") ? own.state() : now.state(),

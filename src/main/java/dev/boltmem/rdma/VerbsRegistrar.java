@@ -62,7 +62,8 @@ public final class VerbsRegistrar implements Registrar, RemoteAccess {
         List<String> reasons = new ArrayList<>();
         for (Port port : exposure == null ? ports.all() : exposure.ports()) {
             Port.Running running = port.running();
-            LinkProtocol.Keys keys = port.keys.of(exposure == null ? range.slab().id() : exposure.id());
+            LinkProtocol.Keys keys =
+                    port.keys.of(exposure == null ? range.slab().id() : exposure.id());
             List<ExtentView> extents =
                     keys == null ? List.of() : clip(keys.extents(), exposure == null ? range.offset() : 0, size);
             // A restart in between would pair new keys with the old generation.
@@ -123,7 +124,12 @@ public final class VerbsRegistrar implements Registrar, RemoteAccess {
 
     @Override
     public void expose(Range range, long size) {
-        await(add(range, size, ports.oneSided(), LinkProtocol.Access.REMOTE_READ_WRITE, CompletableFuture.completedFuture(null)));
+        await(add(
+                range,
+                size,
+                ports.oneSided(),
+                LinkProtocol.Access.REMOTE_READ_WRITE,
+                CompletableFuture.completedFuture(null)));
         String refusal = describe(range, size).reason();
         if (refusal != null) {
             throw Problem.of(Code.REQUIREMENT_NOT_MET, "The region cannot have a key of its own. %s", refusal);
@@ -151,7 +157,8 @@ public final class VerbsRegistrar implements Registrar, RemoteAccess {
             Range range, long size, List<Port> on, LinkProtocol.Access access, CompletableFuture<Void> olderKeysDead) {
         String id = "x" + lastExposure.incrementAndGet();
         exposures.put(range, new Exposure(id, size, on, olderKeysDead));
-        LinkProtocol.Register request = new LinkProtocol.Register(id, range.slab().id(), range.offset(), size, access);
+        LinkProtocol.Register request =
+                new LinkProtocol.Register(id, range.slab().id(), range.offset(), size, access);
         return onEach(on, port -> port.keys.add(request));
     }
 

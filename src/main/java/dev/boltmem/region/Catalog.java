@@ -20,11 +20,12 @@ final class Catalog {
     private final Map<String, Region> byRef = new HashMap<>();
     private final NavigableMap<Long, Region> bySequence = new TreeMap<>();
     private final Map<Owner, Set<Region>> byOwner = new HashMap<>();
-    private final NavigableSet<Region> byExpiry = new TreeSet<>(
-            Comparator.comparingLong((Region region) -> requireNonNull(region.expiry()).atNanos())
-                    .thenComparingLong(Region::sequence));
+    private final NavigableSet<Region> byExpiry = new TreeSet<>(Comparator.comparingLong(
+                    (Region region) -> requireNonNull(region.expiry()).atNanos())
+            .thenComparingLong(Region::sequence));
 
-    @Nullable Region get(String ref) {
+    @Nullable
+    Region get(String ref) {
         return byRef.get(ref);
     }
 
@@ -40,7 +41,8 @@ final class Catalog {
         return List.copyOf(byOwner.getOrDefault(owner, Set.of()));
     }
 
-    @Nullable Region nextToExpire() {
+    @Nullable
+    Region nextToExpire() {
         return byExpiry.isEmpty() ? null : byExpiry.first();
     }
 

@@ -8,7 +8,12 @@ import org.jspecify.annotations.Nullable;
 
 /** The body of {@code POST /regions}. */
 public record CreateRequest(
-        @Schema(types = {"integer", "string"}, example = "64MiB") @Nullable Object size,
+        @Schema(
+                types = {"integer", "string"},
+                example = "64MiB")
+        @Nullable
+        Object size,
+
         @Nullable String name,
         @Nullable String dtype,
         @Nullable List<Long> shape,

@@ -38,7 +38,8 @@ class DataController {
             summary = "Write the body, as raw bytes, into a region",
             requestBody =
                     @io.swagger.v3.oas.annotations.parameters.RequestBody(
-                            content = @Content(mediaType = BYTES, schema = @Schema(type = "string", format = "binary"))))
+                            content =
+                                    @Content(mediaType = BYTES, schema = @Schema(type = "string", format = "binary"))))
     @ApiResponse(responseCode = "204", description = "Every byte is in place")
     void put(
             @PathVariable String ref,

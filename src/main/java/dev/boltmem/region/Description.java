@@ -12,7 +12,8 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** What a region holds. A transfer's {@code create} copies it to the destination. */
-public record Description(long size, @Nullable String dtype, @Nullable List<Long> shape, Map<String, String> labels) {
+public record Description(
+        long size, @Nullable String dtype, @Nullable List<Long> shape, Map<String, String> labels) {
     /** Checks a user's fields, and derives the size from {@code dtype} and {@code shape} if it is not given. */
     public static Description of(
             @Nullable Object size,
@@ -24,7 +25,8 @@ public record Description(long size, @Nullable String dtype, @Nullable List<Long
             long shapeBytes = bytesOf(dtype, shape);
             if (size != null && Sizes.parse("size", size) != shapeBytes) {
                 throw Problem.invalid(
-                        "size is %s, but shape %s of %s takes %d bytes. Leave size out.", size, shape, dtype, shapeBytes);
+                        "size is %s, but shape %s of %s takes %d bytes. Leave size out.",
+                        size, shape, dtype, shapeBytes);
             }
             return new Description(shapeBytes, dtype, List.copyOf(shape), checkedLabels);
         }
@@ -34,7 +36,8 @@ public record Description(long size, @Nullable String dtype, @Nullable List<Long
         long bytes = Sizes.parse("size", size);
         if (dtype != null && bytes % Dtype.itemBytes(dtype) != 0) {
             throw Problem.invalid(
-                    "size is %d, which is not a multiple of the %d bytes of a %s.", bytes, Dtype.itemBytes(dtype), dtype);
+                    "size is %d, which is not a multiple of the %d bytes of a %s.",
+                    bytes, Dtype.itemBytes(dtype), dtype);
         }
         return new Description(bytes, dtype, null, checkedLabels);
     }

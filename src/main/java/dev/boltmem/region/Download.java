@@ -57,7 +57,8 @@ final class Download implements WriteListener {
         Matcher range = ONE_RANGE.matcher(header);
         if (!range.matches() || (range.group(1).isEmpty() && range.group(2).isEmpty())) {
             throw Problem.invalid(
-                    "Range must be one of bytes=FIRST-LAST, bytes=FIRST- and bytes=-COUNT, not %s.", Text.quote(header));
+                    "Range must be one of bytes=FIRST-LAST, bytes=FIRST- and bytes=-COUNT, not %s.",
+                    Text.quote(header));
         }
         boolean suffix = range.group(1).isEmpty();
         long start = suffix ? size - atMost(range.group(2), size) : atMost(range.group(1), size);

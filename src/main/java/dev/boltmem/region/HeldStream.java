@@ -1,12 +1,11 @@
 package dev.boltmem.region;
 
-import dev.boltmem.common.ProblemResponses;
 import dev.boltmem.common.Problem;
+import dev.boltmem.common.ProblemResponses;
 import dev.boltmem.platform.RawMemory;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.AsyncEvent;
 import jakarta.servlet.AsyncListener;
-import jakarta.servlet.ServletOutputStream;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
@@ -16,7 +15,6 @@ import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
-import org.springframework.http.MediaType;
 
 /** An HTTP exchange with a hold, which ends with the exchange however that ends, and never during a copy. */
 final class HeldStream implements AsyncListener {

@@ -24,7 +24,11 @@ public final class Region {
     record Expiry(long atNanos, Instant shownAs) {}
 
     /** What can change, as of one moment. {@code gone} says how the region ended, if it has. */
-    public record Status(boolean sealed, long signal, @Nullable String failure, @Nullable String gone) {}
+    public record Status(
+            boolean sealed,
+            long signal,
+            @Nullable String failure,
+            @Nullable String gone) {}
 
     private final String id;
     private final long sequence;
@@ -93,7 +97,8 @@ public final class Region {
         return remoteAccess;
     }
 
-    @Nullable Expiry expiry() {
+    @Nullable
+    Expiry expiry() {
         return expiry;
     }
 
@@ -111,7 +116,10 @@ public final class Region {
             throw Problem.of(
                     Code.OUT_OF_RANGE,
                     "%d bytes at offset %d are outside region %s, which has %d bytes.",
-                    length, offset, ref(), size());
+                    length,
+                    offset,
+                    ref(),
+                    size());
         }
         return offset;
     }
@@ -159,7 +167,8 @@ public final class Region {
                 throw Problem.of(
                         Code.WRITE_RUNNING,
                         "Region %s cannot be sealed while %d uploads or transfers write to it. See GET /holds.",
-                        ref(), writers);
+                        ref(),
+                        writers);
             }
             status = new Status(true, Math.max(status.signal(), signal), null, null);
         });

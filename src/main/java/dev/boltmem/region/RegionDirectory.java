@@ -6,7 +6,11 @@ import org.jspecify.annotations.Nullable;
 /** The region calls that take {@code ?node=}, as any one node answers them. */
 public interface RegionDirectory {
     /** With none of {@code signal}, {@code sealed} and {@code waitMs}, a failed region is shown, not refused. */
-    record Lookup(String region, @Nullable Long signal, @Nullable Boolean sealed, @Nullable Long waitMs) {}
+    record Lookup(
+            String region,
+            @Nullable Long signal,
+            @Nullable Boolean sealed,
+            @Nullable Long waitMs) {}
 
     /** Finds a node's directory by its name. */
     @FunctionalInterface

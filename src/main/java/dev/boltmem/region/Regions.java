@@ -89,7 +89,8 @@ public final class Regions {
             throw Problem.of(
                     Code.NAME_TAKEN,
                     "The name %s is taken by region %s. Delete that one, or choose another name.",
-                    request.name(), namesake.id());
+                    request.name(),
+                    namesake.id());
         }
         Limits.check("Regions on this node", catalog.size() + 1L, Limits.REGIONS);
     }

@@ -33,7 +33,8 @@ public final class Registrations {
     }
 
     void checkMet(List<String> required, Range range, long size) {
-        required.forEach(kind -> refuse(kind, registrar(kind).describe(range, size).reason()));
+        required.forEach(
+                kind -> refuse(kind, registrar(kind).describe(range, size).reason()));
     }
 
     private Registrar registrar(@Nullable String kind) {

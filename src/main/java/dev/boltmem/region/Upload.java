@@ -56,7 +56,10 @@ public final class Upload implements ReadListener {
             throw Problem.of(
                     Code.OUT_OF_RANGE,
                     "The body has at least %d bytes, but region %s has room for %d after offset %d. Nothing was written.",
-                    length, region.ref(), region.size() - offset, offset);
+                    length,
+                    region.ref(),
+                    region.size() - offset,
+                    offset);
         }
     }
 

@@ -74,7 +74,9 @@ public final class Waits {
             }
             waiters.add(waiter);
             if (regionMissing) {
-                awaitingCreation.computeIfAbsent(waiter.ref, first -> new HashSet<>()).add(waiter);
+                awaitingCreation
+                        .computeIfAbsent(waiter.ref, first -> new HashSet<>())
+                        .add(waiter);
             }
         }
         Futures.onEnd(waiter.result, () -> unlist(waiter));

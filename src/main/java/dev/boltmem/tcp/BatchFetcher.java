@@ -29,7 +29,8 @@ final class BatchFetcher {
     }
 
     /** Returns null on success. After a problem the stream is still in step; after an exception it is not. */
-    @Nullable Problem fetch(Batch batch) throws IOException {
+    @Nullable
+    Problem fetch(Batch batch) throws IOException {
         socket.write(StreamFormat.request(batch), StreamFormat.STALL_TIMEOUT_MS);
         byte[] refusal = Message.readFrame(socket, Limits.JSON_BODY_BYTES, StreamFormat.STALL_TIMEOUT_MS);
         if (refusal.length > 0) {
@@ -53,7 +54,8 @@ final class BatchFetcher {
             }
         }
         fill(batch);
-        int sent = ByteBuffer.wrap(socket.read(4, StreamFormat.STALL_TIMEOUT_MS)).getInt();
+        int sent =
+                ByteBuffer.wrap(socket.read(4, StreamFormat.STALL_TIMEOUT_MS)).getInt();
         return sent == checksum.value() ? null : Batch.checksumMismatch(name);
     }
 

@@ -94,7 +94,10 @@ final class Inbound {
                 && plan().segments().readsWhatItWrites();
         Link.Appetite appetite = indivisible ? new Link.Appetite(Long.MAX_VALUE, Limits.SEGMENTS) : link.appetite();
         Batch batch = new Batch(
-                plan().lease().number(), plan().destination(), requireNonNull(cutter).next(appetite), this::progressed);
+                plan().lease().number(),
+                plan().destination(),
+                requireNonNull(cutter).next(appetite),
+                this::progressed);
         inFlight.put(batch, link);
         return batch;
     }
@@ -120,7 +123,8 @@ final class Inbound {
         }
     }
 
-    @Nullable Problem failure() {
+    @Nullable
+    Problem failure() {
         return failure;
     }
 
@@ -149,6 +153,7 @@ final class Inbound {
     }
 
     void reportEnd() {
-        reports.accept(failure == null ? report(State.SUCCEEDED) : report(State.FAILED).endedBy(failure));
+        reports.accept(
+                failure == null ? report(State.SUCCEEDED) : report(State.FAILED).endedBy(failure));
     }
 }

@@ -24,7 +24,12 @@ record Order(
     record Source(String node, String region, @Nullable Lease lease) {}
 
     /** With {@code create}, a null region takes the source's name. */
-    record Destination(String node, @Nullable String region, boolean create, @Nullable Long ttlSeconds, boolean follow) {}
+    record Destination(
+            String node,
+            @Nullable String region,
+            boolean create,
+            @Nullable Long ttlSeconds,
+            boolean follow) {}
 
     Order withLease(Lease lease) {
         Source leased = new Source(source.node(), source.region(), lease);

@@ -113,7 +113,11 @@ final class Receiver implements PeerService, AutoCloseable {
         transfer.prepare(plan, resolved.route());
         Region destination = transfer.destination();
         if (transfer.order.destination().follow()) {
-            follows.follow(destination, plan.madeDestination(), plan.sourcePeer(), plan.lease().regionId());
+            follows.follow(
+                    destination,
+                    plan.madeDestination(),
+                    plan.sourcePeer(),
+                    plan.lease().regionId());
         }
         destinationWatches.put(transfer, destination.watch(() -> stopIfUnusable(transfer, destination)));
         Deque<Inbound> lane = lanes.computeIfAbsent(laneOf(transfer), first -> new ArrayDeque<>());
@@ -222,8 +226,8 @@ final class Receiver implements PeerService, AutoCloseable {
 
     /** Takes a failed transfer and all behind it out of their lane, and returns them. */
     private List<Inbound> failFrom(Inbound failed, Problem failure, Deque<Inbound> lane) {
-        String cause = "Transfer " + failed.order.id() + " to region " + failed.destination().ref() + " did not"
-                + " succeed: " + failure.detail();
+        String cause = "Transfer " + failed.order.id() + " to region "
+                + failed.destination().ref() + " did not" + " succeed: " + failure.detail();
         Deque<Inbound> ended = new ArrayDeque<>();
         do {
             ended.addFirst(lane.removeLast());
@@ -235,7 +239,8 @@ final class Receiver implements PeerService, AutoCloseable {
         if (ended.stream().anyMatch(transfer -> transfer.order.announces())) {
             destination.failUnlessSealed(cause);
         }
-        if (lane.isEmpty() && ended.stream().anyMatch(transfer -> transfer.plan().madeDestination())) {
+        if (lane.isEmpty()
+                && ended.stream().anyMatch(transfer -> transfer.plan().madeDestination())) {
             disposal.remove(destination, () -> destination.uses() == (failed.hasStarted() ? 1 : 0));
         }
         return List.copyOf(ended);
@@ -253,7 +258,9 @@ final class Receiver implements PeerService, AutoCloseable {
         long now = clock.monotonicTime();
         localDispatcher.checkProgress(now);
         List.copyOf(peerDispatchers.values()).forEach(dispatcher -> dispatcher.checkProgress(now));
-        peerDispatchers.entrySet().removeIf(entry -> !entry.getKey().isAlive() && entry.getValue().isIdle());
+        peerDispatchers
+                .entrySet()
+                .removeIf(entry -> !entry.getKey().isAlive() && entry.getValue().isIdle());
     }
 
     @Override

@@ -16,6 +16,7 @@ record Report(
         Problem.@Nullable Body error) {
 
     Report endedBy(Problem problem) {
-        return new Report(id, State.after(problem), transport, destinationId, bytes, bytesDone, fallback, problem.body());
+        return new Report(
+                id, State.after(problem), transport, destinationId, bytes, bytesDone, fallback, problem.body());
     }
 }

@@ -38,7 +38,8 @@ final class Route {
         return transport;
     }
 
-    @Nullable Fallback fallback() {
+    @Nullable
+    Fallback fallback() {
         return fallback;
     }
 

@@ -81,7 +81,11 @@ final class Segments {
                 throw Problem.of(
                         Code.OUT_OF_RANGE,
                         "%s ends at byte %d of the %s, but region %s has %d bytes.",
-                        describe(i), end, side, region, size);
+                        describe(i),
+                        end,
+                        side,
+                        region,
+                        size);
             }
         }
     }

@@ -35,9 +35,10 @@ final class Transfer {
         this.id = order.id();
         this.timeoutMs = order.timeoutMs();
         this.runner = runner;
-        this.source = new TransferView.Side(order.source().node(), order.source().region());
-        this.destination =
-                new TransferView.Side(order.destination().node(), order.destination().region());
+        this.source =
+                new TransferView.Side(order.source().node(), order.source().region());
+        this.destination = new TransferView.Side(
+                order.destination().node(), order.destination().region());
         this.clock = clock;
         this.onEnd = onEnd;
         startNanos = clock.monotonicTime();

@@ -68,7 +68,8 @@ class TransferController {
                     .body(new FailedTransfer(
                             error.type(), error.title(), error.status(), error.code(), error.detail(), transfer));
         }
-        return ResponseEntity.status(transfer.state().equals(State.RUNNING.text()) ? HttpStatus.ACCEPTED : HttpStatus.OK)
+        return ResponseEntity.status(
+                        transfer.state().equals(State.RUNNING.text()) ? HttpStatus.ACCEPTED : HttpStatus.OK)
                 .location(URI.create("/transfers/" + transfer.id()))
                 .body(transfer);
     }

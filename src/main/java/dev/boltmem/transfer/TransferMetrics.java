@@ -68,7 +68,8 @@ final class TransferMetrics {
         ended.transfers().increment();
         ended.bytes().increment((double) last.bytesDone());
         ended.duration().record(durationNanos, TimeUnit.NANOSECONDS);
-        Counter fallback = last.fallback() == null ? null : fallbacks.get(last.fallback().kind());
+        Counter fallback =
+                last.fallback() == null ? null : fallbacks.get(last.fallback().kind());
         if (fallback != null) {
             fallback.increment();
         }

@@ -14,7 +14,10 @@ record TransferRequest(
         @Nullable Source source,
         @Nullable Destination destination,
         @Schema(implementation = long[][].class) @Nullable Segments segments,
-        @Schema(allowableValues = {"auto", "rdma", "tcp"}) @Nullable String transport,
+
+        @Schema(allowableValues = {"auto", "rdma", "tcp"}) @Nullable
+        String transport,
+
         @Nullable Long signal,
         @Nullable Boolean seal,
         @Nullable Long timeoutMs) {
@@ -43,7 +46,8 @@ record TransferRequest(
         if (to.ttlSeconds() != null) {
             NewRegion.checkTtl(to.ttlSeconds());
             if (!create) {
-                throw Problem.invalid("destination.ttlSeconds is for a region that the transfer makes: add \"create\".");
+                throw Problem.invalid(
+                        "destination.ttlSeconds is for a region that the transfer makes: add \"create\".");
             }
         }
         return new Order(
@@ -64,15 +68,14 @@ record TransferRequest(
     }
 
     private @Nullable Transport onlyTransport(boolean withinOneNode) {
-        Transport only =
-                switch (Objects.requireNonNullElse(transport, "auto")) {
-                    case "auto" -> null;
-                    case "rdma" -> Transport.RDMA;
-                    case "tcp" -> Transport.TCP;
-                    default ->
-                        throw Problem.invalid(
-                                "transport must be auto, rdma or tcp, not %s.", Text.quote(String.valueOf(transport)));
-                };
+        Transport only = switch (Objects.requireNonNullElse(transport, "auto")) {
+            case "auto" -> null;
+            case "rdma" -> Transport.RDMA;
+            case "tcp" -> Transport.TCP;
+            default ->
+                throw Problem.invalid(
+                        "transport must be auto, rdma or tcp, not %s.", Text.quote(String.valueOf(transport)));
+        };
         if (only != null && withinOneNode) {
             throw Problem.invalid(
                     "Both sides are on one node, so the copy cannot use %s. Leave transport out, or give a node.",

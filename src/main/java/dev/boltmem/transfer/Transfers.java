@@ -133,7 +133,9 @@ public final class Transfers implements AutoCloseable {
             throw Problem.of(
                     Code.TRANSFER_NOT_FOUND,
                     "Node %s has no transfer %s. Ask the node that accepted it, which keeps the last %d.",
-                    self.name(), Text.quote(id), Limits.TRANSFER_HISTORY);
+                    self.name(),
+                    Text.quote(id),
+                    Limits.TRANSFER_HISTORY);
         }
         return transfer;
     }
@@ -170,7 +172,8 @@ public final class Transfers implements AutoCloseable {
                 transfer.giveUp(Problem.of(
                         Code.TRANSFER_TIMEOUT,
                         "Peer %s has been silent for longer than timeoutMs, %d. See GET /peers.",
-                        runner.node(), transfer.timeoutMs));
+                        runner.node(),
+                        transfer.timeoutMs));
             }
         }
     }

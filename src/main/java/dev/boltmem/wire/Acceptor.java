@@ -27,19 +27,21 @@ public final class Acceptor implements AutoCloseable {
             Consumer<NativeSocket> refuse) {
         this.listener = listener;
         Semaphore room = new Semaphore(mostAtOnce);
-        thread = Threads.start(name + "-accept", () -> acceptAll(name, socket -> {
-            if (!room.tryAcquire()) {
-                refuse.accept(socket);
-                return;
-            }
-            Threads.start(name, () -> {
-                try {
-                    serve.accept(socket);
-                } finally {
-                    room.release();
-                }
-            });
-        }));
+        thread = Threads.start(
+                name + "-accept",
+                () -> acceptAll(name, socket -> {
+                    if (!room.tryAcquire()) {
+                        refuse.accept(socket);
+                        return;
+                    }
+                    Threads.start(name, () -> {
+                        try {
+                            serve.accept(socket);
+                        } finally {
+                            room.release();
+                        }
+                    });
+                }));
     }
 
     private void acceptAll(String name, Consumer<NativeSocket> accepted) {

@@ -50,7 +50,11 @@ public final class Message {
         byte[] head = (op + " " + id + "\n").getBytes(UTF_8);
         byte[] json = Json.MAPPER.writeValueAsBytes(body);
         int length = head.length + json.length;
-        return ByteBuffer.allocate(4 + length).putInt(length).put(head).put(json).array();
+        return ByteBuffer.allocate(4 + length)
+                .putInt(length)
+                .put(head)
+                .put(json)
+                .array();
     }
 
     public static Message read(NativeSocket socket, int mostBytes, int timeoutMs) throws IOException {
@@ -59,7 +63,8 @@ public final class Message {
 
     /** Reads a four-byte length and that many bytes. */
     public static byte[] readFrame(NativeSocket socket, int mostBytes, int timeoutMs) throws IOException {
-        long length = Integer.toUnsignedLong(ByteBuffer.wrap(socket.read(4, timeoutMs)).getInt());
+        long length = Integer.toUnsignedLong(
+                ByteBuffer.wrap(socket.read(4, timeoutMs)).getInt());
         if (length > mostBytes) {
             throw new ProtocolException("a frame of " + length + " bytes is above the limit of " + mostBytes);
         }

@@ -42,7 +42,8 @@ public final class SocketFile implements AutoCloseable {
         Path folder = Path.of("/tmp/boltmem-" + Os.userId());
         Files.createDirectories(
                 folder, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
-        Map<String, Object> found = Files.readAttributes(folder, "unix:uid,mode,isDirectory", LinkOption.NOFOLLOW_LINKS);
+        Map<String, Object> found =
+                Files.readAttributes(folder, "unix:uid,mode,isDirectory", LinkOption.NOFOLLOW_LINKS);
         if (!Objects.equals(found.get("uid"), (int) Os.userId())
                 || !Objects.equals(found.get("isDirectory"), true)
                 || ((int) requireNonNull(found.get("mode")) & 0x3f) != 0) {
@@ -74,7 +75,8 @@ public final class SocketFile implements AutoCloseable {
     }
 
     private static FileChannel lock(Path path) throws IOException {
-        FileChannel lock = FileChannel.open(Path.of(path + ".lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+        FileChannel lock =
+                FileChannel.open(Path.of(path + ".lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
         try {
             if (lock.tryLock() != null) {
                 return lock;
@@ -83,7 +85,8 @@ public final class SocketFile implements AutoCloseable {
             // The same as a lock that another process holds.
         }
         lock.close();
-        throw new IOException("Another broker is using the socket " + path + ". Stop it, or set another boltmem.socket");
+        throw new IOException(
+                "Another broker is using the socket " + path + ". Stop it, or set another boltmem.socket");
     }
 
     private static void removeStale(Path path) throws IOException {
@@ -106,7 +109,9 @@ public final class SocketFile implements AutoCloseable {
         try {
             if (group != null) {
                 Files.getFileAttributeView(path, PosixFileAttributeView.class)
-                        .setGroup(path.getFileSystem().getUserPrincipalLookupService().lookupPrincipalByGroupName(group));
+                        .setGroup(path.getFileSystem()
+                                .getUserPrincipalLookupService()
+                                .lookupPrincipalByGroupName(group));
             }
             Files.setPosixFilePermissions(
                     path, PosixFilePermissions.fromString(group == null ? "rw-------" : "rw-rw----"));

@@ -53,7 +53,8 @@ public final class WorkerServer implements AutoCloseable {
         this.regions = regions;
         this.views = views;
         this.allocator = allocator;
-        acceptor = new Acceptor("worker", file.listener(), Limits.WORKER_CONNECTIONS, this::serve, WorkerServer::refuse);
+        acceptor =
+                new Acceptor("worker", file.listener(), Limits.WORKER_CONNECTIONS, this::serve, WorkerServer::refuse);
     }
 
     public void announceRetirement(Slab slab) {
@@ -104,7 +105,8 @@ public final class WorkerServer implements AutoCloseable {
             throw Problem.of(
                     Code.FORBIDDEN,
                     "The broker runs as user %d, and the caller as %d. Set boltmem.socket-group to share the socket.",
-                    Os.userId(), caller.userId());
+                    Os.userId(),
+                    caller.userId());
         }
         return new Owner("w_" + lastWorker.incrementAndGet(), caller.pid());
     }
@@ -164,7 +166,8 @@ public final class WorkerServer implements AutoCloseable {
     }
 
     private void sendSlab(NativeSocket socket, Message request) throws IOException {
-        String id = Problem.required("slab", request.strictBody(WorkerProtocol.SlabRef.class).slab());
+        String id = Problem.required(
+                "slab", request.strictBody(WorkerProtocol.SlabRef.class).slab());
         Slab slab = allocator.slab(id);
         if (slab == null) {
             throw Problem.of(Code.NOT_FOUND, "There is no slab %s. Open a region before mapping.", Text.quote(id));

@@ -74,11 +74,13 @@ final class WorkerSession implements AutoCloseable {
     }
 
     private static String refIn(Message request) {
-        return Problem.required("region", request.strictBody(WorkerProtocol.RegionRef.class).region());
+        return Problem.required(
+                "region", request.strictBody(WorkerProtocol.RegionRef.class).region());
     }
 
     private static Hold holdIn(Message request, Function<Long, @Nullable Hold> lookup) {
-        long number = Problem.required("hold", request.strictBody(WorkerProtocol.HoldRef.class).hold());
+        long number = Problem.required(
+                "hold", request.strictBody(WorkerProtocol.HoldRef.class).hold());
         Hold hold = lookup.apply(number);
         if (hold == null) {
             throw Problem.invalid("This connection has no hold %d.", number);

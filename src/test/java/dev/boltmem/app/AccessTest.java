@@ -34,7 +34,8 @@ class AccessTest {
                 assertThat(statusWithHost(broker, host, "")).as(host).isEqualTo(403);
             }
             for (String origin : List.of("https://pages.example", "null", "http://localhost:1")) {
-                assertThat(broker.post("/regions", "{'size': 1}", "Origin", origin).problem(403, "forbidden"))
+                assertThat(broker.post("/regions", "{'size': 1}", "Origin", origin)
+                                .problem(403, "forbidden"))
                         .contains(origin);
             }
             assertThat(broker.json("/regions").get("regions")).isEmpty();
@@ -59,9 +60,12 @@ class AccessTest {
             broker.get("/node", "Authorization", "Bearer main-toke").problem(401, "unauthorized");
             broker.get("/node", "Authorization", "Bearer scrape").problem(403, "forbidden");
             broker.get("/actuator/prometheus", "Authorization", "Bearer scrape").expect(200);
-            broker.get("/actuator/prometheus", "Authorization", "bearer main-token").expect(200);
-            broker.get("/regions/late?waitMs=20", "Authorization", "Bearer main-token").problem(404, "region_not_found");
-            assertThat(statusWithHost(broker, "studio-1:7470", "Authorization: Bearer main-token\r\n")).isEqualTo(200);
+            broker.get("/actuator/prometheus", "Authorization", "bearer main-token")
+                    .expect(200);
+            broker.get("/regions/late?waitMs=20", "Authorization", "Bearer main-token")
+                    .problem(404, "region_not_found");
+            assertThat(statusWithHost(broker, "studio-1:7470", "Authorization: Bearer main-token\r\n"))
+                    .isEqualTo(200);
         }
     }
 }

@@ -27,8 +27,10 @@ class MetricsTest {
                 }
                 assertThat(a.metric("boltmem_memory_largest_free_bytes")).isEqualTo(192.0 * MIB);
                 assertThat(a.metric("boltmem_regions")).isOne();
-                assertThat(a.metric("boltmem_registrations_total", "kind='verbs'", "outcome='unavailable'")).isOne();
-                assertThat(a.metric("boltmem_registration_duration_seconds_count", "kind='metal'")).isOne();
+                assertThat(a.metric("boltmem_registrations_total", "kind='verbs'", "outcome='unavailable'"))
+                        .isOne();
+                assertThat(a.metric("boltmem_registration_duration_seconds_count", "kind='metal'"))
+                        .isOne();
 
                 String push = "{'source': {'region': 'kept'}, 'destination': {'node': 'b', 'create': true}";
                 a.transfer(push + "}").expect(200);
@@ -36,16 +38,22 @@ class MetricsTest {
                 String[] overTcp = {"transport='tcp'", "outcome='succeeded'"};
                 assertThat(a.metric("boltmem_transfers_total", overTcp)).isOne();
                 assertThat(a.metric("boltmem_transfer_bytes_total", overTcp)).isEqualTo(3.0 * MIB);
-                assertThat(a.metric("boltmem_transfer_duration_seconds_bucket", "le='+Inf'", overTcp[0])).isOne();
-                assertThat(a.metric("boltmem_transfers_total", "transport='rdma'", "outcome='failed'")).isOne();
-                assertThat(a.metric("boltmem_transfer_fallbacks_total", "reason='no_link'")).isOne();
-                assertThat(a.metric("boltmem_link_restarts_total") + a.metric("boltmem_verbs_mrs")).isZero();
-                Eventually.holds(() -> assertThat(a.metric("boltmem_link_up", "peer='b'", "transport='tcp'")).isOne());
+                assertThat(a.metric("boltmem_transfer_duration_seconds_bucket", "le='+Inf'", overTcp[0]))
+                        .isOne();
+                assertThat(a.metric("boltmem_transfers_total", "transport='rdma'", "outcome='failed'"))
+                        .isOne();
+                assertThat(a.metric("boltmem_transfer_fallbacks_total", "reason='no_link'"))
+                        .isOne();
+                assertThat(a.metric("boltmem_link_restarts_total") + a.metric("boltmem_verbs_mrs"))
+                        .isZero();
+                Eventually.holds(() -> assertThat(a.metric("boltmem_link_up", "peer='b'", "transport='tcp'"))
+                        .isOne());
 
                 assertThat(a.get("/actuator/prometheus").text())
                         .doesNotContain(a.json("/node").get("epoch").asString(), "kept");
             }
-            Eventually.holds(() -> assertThat(a.metric("boltmem_link_up", "peer='b'")).isZero());
+            Eventually.holds(
+                    () -> assertThat(a.metric("boltmem_link_up", "peer='b'")).isZero());
         }
     }
 }

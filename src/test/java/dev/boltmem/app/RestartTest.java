@@ -34,14 +34,21 @@ class RestartTest {
             Shell.signal("CONT", b.process().pid());
             a.awaitLinkWith(b, "tcp");
             b.emptyOut();
-            String oldId = a.transfer(push + "}").expect(200).json().get("destinationId").asString();
+            String oldId = a.transfer(push + "}")
+                    .expect(200)
+                    .json()
+                    .get("destinationId")
+                    .asString();
 
-            ProcessHandle link = ProcessHandle.of(b.json("/devices").at("/verbs/0/pid").asLong()).orElseThrow();
+            ProcessHandle link = ProcessHandle.of(
+                            b.json("/devices").at("/verbs/0/pid").asLong())
+                    .orElseThrow();
             b.process().destroyForcibly().onExit().join();
             Eventually.holds(() -> assertThat(link.info().command()).isEmpty());
 
             assertThat(b.socket()).exists();
-            try (TestBroker reborn = TestBroker.start("b", TestBroker.peersSetting(a), "boltmem.socket=" + b.socket())) {
+            try (TestBroker reborn =
+                    TestBroker.start("b", TestBroker.peersSetting(a), "boltmem.socket=" + b.socket())) {
                 a.awaitLinkWith(reborn, "tcp");
                 a.transfer(push + "}").expect(200);
                 reborn.get("/regions/" + oldId).problem(404, "region_not_found");
@@ -53,7 +60,8 @@ class RestartTest {
     void sigtermAnswersWaitersAndRemovesTheSocket() {
         try (TestBroker broker = TestBroker.startProcess("a")) {
             CompletableFuture<Reply> wait = broker.getLater("/regions/never?waitMs=3600000");
-            Eventually.holds(() -> assertThat(broker.json("/node").get("waiters").asInt()).isOne());
+            Eventually.holds(() ->
+                    assertThat(broker.json("/node").get("waiters").asInt()).isOne());
 
             broker.process().destroy();
             wait.join().problem(503, "shutting_down");

@@ -21,10 +21,7 @@ class StartupTest {
     }
 
     @ParameterizedTest
-    @CsvSource(
-            delimiter = '|',
-            textBlock =
-                    """
+    @CsvSource(delimiter = '|', textBlock = """
                     server.address=0.0.0.0          | boltmem.token must be set
                     boltmem.cluster-secret=short    | has 5 characters, and needs 32
                     boltmem.capcity=1GB             | boltmem.capcity is not a setting
@@ -53,7 +50,8 @@ class StartupTest {
 
     @Test
     void withoutAClusterSecretNoPeerPortOpens() {
-        assertThat(refusal("boltmem.cluster-secret=", "boltmem.peers=127.0.0.1:1")).contains("needs boltmem.cluster-secret");
+        assertThat(refusal("boltmem.cluster-secret=", "boltmem.peers=127.0.0.1:1"))
+                .contains("needs boltmem.cluster-secret");
         try (TestBroker alone = TestBroker.start("alone", "boltmem.cluster-secret=")) {
             assertThat(alone.json("/node").get("peerPort").isNull()).isTrue();
         }

@@ -11,8 +11,14 @@ import org.junit.jupiter.params.provider.CsvSource;
 class SizesTest {
     @ParameterizedTest
     @CsvSource({
-        "4096, 4096", "64MiB, 67108864", "64MB, 67108864", "64 mb, 67108864", "1.5GiB, 1610612736", "2k, 2048",
-        "1TB, 1099511627776", "7B, 7"
+        "4096, 4096",
+        "64MiB, 67108864",
+        "64MB, 67108864",
+        "64 mb, 67108864",
+        "1.5GiB, 1610612736",
+        "2k, 2048",
+        "1TB, 1099511627776",
+        "7B, 7"
     })
     void readsWhatPeopleWrite(String text, long bytes) {
         assertThat(Sizes.parse("size", text)).isEqualTo(bytes);
@@ -30,7 +36,9 @@ class SizesTest {
                 "99999999PiB | more than any machine"
             })
     void refusesTheRestWithTheCause(String text, String cause) {
-        assertThatThrownBy(() -> Sizes.parse("size", text)).isInstanceOf(Problem.class).hasMessageContaining(cause);
+        assertThatThrownBy(() -> Sizes.parse("size", text))
+                .isInstanceOf(Problem.class)
+                .hasMessageContaining(cause);
     }
 
     @Test

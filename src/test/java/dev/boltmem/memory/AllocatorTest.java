@@ -81,7 +81,8 @@ class AllocatorTest {
                     allocator.free(range);
                 }
                 assertThat(allocator.usage().usedBytes())
-                        .isEqualTo(live.keySet().stream().mapToLong(Range::length).sum());
+                        .isEqualTo(
+                                live.keySet().stream().mapToLong(Range::length).sum());
                 assertThat(allocator.usage().slabBytes()).isLessThanOrEqualTo(16 * MIB);
             }
         }

@@ -28,7 +28,9 @@ class PeeringTest {
     }
 
     private static void awaitReason(TestBroker broker, String reason) {
-        Eventually.holds(() -> assertThat(broker.json("/peers").at("/peers/0/reason").asString()).contains(reason));
+        Eventually.holds(
+                () -> assertThat(broker.json("/peers").at("/peers/0/reason").asString())
+                        .contains(reason));
         assertThat(broker.json("/peers").at("/peers/0/state").asString()).isEqualTo("down");
     }
 
@@ -48,7 +50,8 @@ class PeeringTest {
             assertThat(wait.join().expect(200).json()).isEqualTo(b.json("/regions/kv"));
             a.get("/regions/kv?node=a").problem(404, "region_not_found");
             a.delete("/regions/kv?node=b").expect(204);
-            assertThat(a.delete("/regions/kv?node=b").problem(404, "region_not_found")).contains("Node b");
+            assertThat(a.delete("/regions/kv?node=b").problem(404, "region_not_found"))
+                    .contains("Node b");
             assertThat(LoggedEvents.messages()).noneMatch(message -> message.contains("is gone"));
         }
     }
@@ -95,9 +98,14 @@ class PeeringTest {
         try (ServerSocket acceptor = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
                 NativeSocket dialer = NativeSocket.connect((InetSocketAddress) acceptor.getLocalSocketAddress(), 5000);
                 Socket accepted = acceptor.accept()) {
-            accepted.getOutputStream().write(ByteBuffer.allocate(44).put("BOLTMEM\n".getBytes(UTF_8)).putInt(1).array());
+            accepted.getOutputStream()
+                    .write(ByteBuffer.allocate(44)
+                            .put("BOLTMEM\n".getBytes(UTF_8))
+                            .putInt(1)
+                            .array());
             accepted.shutdownOutput();
-            assertThatThrownBy(() -> new Handshake(TestBroker.SECRET).dial(dialer, new Hello("b", "e", 1, "s", "control")))
+            assertThatThrownBy(
+                            () -> new Handshake(TestBroker.SECRET).dial(dialer, new Hello("b", "e", 1, "s", "control")))
                     .hasMessageContaining("refused our proof");
             dialer.close();
             return accepted.getInputStream().readAllBytes();
@@ -116,7 +124,9 @@ class PeeringTest {
     void readsHostsWithAndWithoutAPort() {
         assertThat(Stream.of("studio-2", " 10.0.0.2:9 ", "[fe80::1%en2]:7").map(PeerAddress::parse))
                 .containsExactly(
-                        new PeerAddress("studio-2", 7471), new PeerAddress("10.0.0.2", 9), new PeerAddress("fe80::1%en2", 7));
+                        new PeerAddress("studio-2", 7471),
+                        new PeerAddress("10.0.0.2", 9),
+                        new PeerAddress("fe80::1%en2", 7));
         assertThatThrownBy(() -> PeerAddress.parse("fd00::2:7471")).hasMessageContaining("[fd00::2]:7471");
     }
 }

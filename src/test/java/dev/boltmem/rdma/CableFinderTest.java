@@ -27,7 +27,9 @@ class CableFinderTest {
     }
 
     private static List<Offer> ports(boolean thunderbolt, String... addresses) {
-        return Stream.of(addresses).map(ip -> new Offer(ip, 1, Gids.parse(ip), thunderbolt, true)).toList();
+        return Stream.of(addresses)
+                .map(ip -> new Offer(ip, 1, Gids.parse(ip), thunderbolt, true))
+                .toList();
     }
 
     private static List<String> match(List<Offer> locals, List<Offer> remotes, Wires wires) {
@@ -52,7 +54,9 @@ class CableFinderTest {
         List<Offer> remotes = ports(true, "192.168.0.2", "192.168.0.9");
 
         assertThat(match(locals, remotes, new Wires(30, Map.of()))).containsExactly("192.168.0.1 192.168.0.2");
-        assertThat(match(locals, remotes, new Wires(24, Map.of()))).as("one subnet proves nothing").isEmpty();
+        assertThat(match(locals, remotes, new Wires(24, Map.of())))
+                .as("one subnet proves nothing")
+                .isEmpty();
     }
 
     @Test
@@ -60,7 +64,8 @@ class CableFinderTest {
         Wires none = new Wires(24, Map.of());
         assertThat(match(ports(false, "10.1.0.1", "10.2.0.1"), ports(false, "10.2.0.2", "10.1.0.2"), none))
                 .containsExactlyInAnyOrder("10.1.0.1 10.1.0.2", "10.2.0.1 10.2.0.2");
-        assertThat(match(ports(false, "10.1.0.1"), ports(true, "10.1.0.2"), none)).isEmpty();
+        assertThat(match(ports(false, "10.1.0.1"), ports(true, "10.1.0.2"), none))
+                .isEmpty();
     }
 
     @Test
@@ -73,6 +78,8 @@ class CableFinderTest {
         }
         assertThat(interfaces.reaches(loopback, loopback)).isTrue();
         assertThat(interfaces.prefixLength(loopback)).hasValue(8);
-        assertThat(interfaces.reaches(InetAddress.getByName("192.0.2.1"), loopback)).as("no such interface").isFalse();
+        assertThat(interfaces.reaches(InetAddress.getByName("192.0.2.1"), loopback))
+                .as("no such interface")
+                .isFalse();
     }
 }

@@ -30,7 +30,8 @@ class SoftRoceFaultTest {
     }
 
     private JsonNode pushChecked(TestBroker to, String transport) {
-        JsonNode transfer = rig.hub.transfer(VerbsRig.push("kv", to, transport)).expect(200).json();
+        JsonNode transfer =
+                rig.hub.transfer(VerbsRig.push("kv", to, transport)).expect(200).json();
         Bytes.assertSame(to.read("kv-copy"), bytes);
         to.delete("/regions/kv-copy").expect(204);
         return transfer;
@@ -71,7 +72,8 @@ class SoftRoceFaultTest {
         assertThat(transfer.get("fallbackReason").asString()).contains("rxe1");
         Bytes.assertSame(rig.uc.read("kv-copy"), bytes);
         rig.hub.awaitLinks("rc", "rdma", 0);
-        assertThat(rig.hub.transfer(VerbsRig.push("kv", rig.rc, "rdma")).problem(502, "link_failed")).contains("down");
+        assertThat(rig.hub.transfer(VerbsRig.push("kv", rig.rc, "rdma")).problem(502, "link_failed"))
+                .contains("down");
 
         Shell.run("sh", "-c", "tc qdisc replace dev veth0 root noqueue && ip link set veth1 up");
         rig.awaitLinks();

@@ -57,7 +57,9 @@ class ThunderboltLinkTest extends LinkConformance {
     @Test
     void aRegionShowsTheDevicesOwnKeysForEachExtentThatItTouches() {
         far.create("first", 3 * MIB);
-        JsonNode region = far.post("/regions", "{'size': 2097153, 'require': ['verbs']}").expect(201).json();
+        JsonNode region = far.post("/regions", "{'size': 2097153, 'require': ['verbs']}")
+                .expect(201)
+                .json();
         JsonNode verbs = region.at("/registrations/verbs/0");
 
         assertThat(verbs.get("device").asString()).isEqualTo("rdma_en3");
@@ -71,7 +73,8 @@ class ThunderboltLinkTest extends LinkConformance {
                 .anyMatch(event -> event.contains(" lkey=" + second.get("lkey") + " ")
                         && event.contains(" address=" + second.get("address").asString() + " "));
         assertThat(far.json("/devices").at("/verbs/0/gidIndex").asInt()).isEqualTo(2);
-        assertThat(far.metric("boltmem_verbs_mrs")).isEqualTo(farMac.events("reg_mr").size());
+        assertThat(far.metric("boltmem_verbs_mrs"))
+                .isEqualTo(farMac.events("reg_mr").size());
     }
 
     @Test
@@ -91,7 +94,8 @@ class ThunderboltLinkTest extends LinkConformance {
         for (Reply refused : List.of(
                 near.post("/regions", "{'size': 1, 'remoteAccess': true}"),
                 near.post("/connections", "{'gid': '10.77.1.2', 'qpNumber': 1, 'psn': 0}"))) {
-            assertThat(refused.problem(422, "requirement_not_met")).contains("Thunderbolt", "SEND and RECV only", "/transfers");
+            assertThat(refused.problem(422, "requirement_not_met"))
+                    .contains("Thunderbolt", "SEND and RECV only", "/transfers");
         }
     }
 }

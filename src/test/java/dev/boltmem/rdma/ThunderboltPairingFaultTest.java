@@ -36,7 +36,8 @@ class ThunderboltPairingFaultTest extends TwoMacs {
     }
 
     @ParameterizedTest
-    @CsvSource({"16, no queue pair left", "22, ifconfig en2", "60, cannot be reached on this cable", "96, slot is empty"})
+    @CsvSource({"16, no queue pair left", "22, ifconfig en2", "60, cannot be reached on this cable", "96, slot is empty"
+    })
     void anRtrErrorIsExplainedAndAttemptsAreCapped(int code, String remedy) {
         macB.fault("rtr_error code=" + code);
         start("boltmem.rdma.max-attempts=2");
@@ -85,17 +86,22 @@ class ThunderboltPairingFaultTest extends TwoMacs {
     @Test
     void twoCablesListedInDifferentOrdersArePairedAlikeAndBothCarryBytes() throws IOException {
         macA = fabric.mac(
-                "a", "port rdma_en2 cable=p ip=10.77.1.1", "port rdma_en3 cable=q ip=10.77.2.1", "port rdma_en4 ip=10.77.3.1");
+                "a",
+                "port rdma_en2 cable=p ip=10.77.1.1",
+                "port rdma_en3 cable=q ip=10.77.2.1",
+                "port rdma_en4 ip=10.77.3.1");
         macB = fabric.mac("b", "port rdma_en2 cable=q ip=10.77.2.2", "port rdma_en5 cable=p ip=10.77.1.2");
         start();
         a.awaitLinks("b", "rdma", 2);
         b.awaitLinks("a", "rdma", 2);
 
         assertThat(a.links("b", "rdma"))
-                .map(link -> link.get("device").asString() + " " + link.get("remoteDevice").asString())
+                .map(link -> link.get("device").asString() + " "
+                        + link.get("remoteDevice").asString())
                 .containsExactlyInAnyOrder("rdma_en2 rdma_en5", "rdma_en3 rdma_en2");
         assertThat(b.links("a", "rdma"))
-                .map(link -> link.get("remoteDevice").asString() + " " + link.get("device").asString())
+                .map(link -> link.get("remoteDevice").asString() + " "
+                        + link.get("device").asString())
                 .containsExactlyInAnyOrder("rdma_en2 rdma_en5", "rdma_en3 rdma_en2");
         assertThat(macA.events("rtr")).hasSize(2).allMatch(event -> event.contains("result=0"));
 

@@ -36,16 +36,21 @@ class ThunderboltTrafficFaultTest extends TwoMacs {
         JsonNode fellBack = pushChecked("auto");
         assertThat(fellBack.get("transport").asString()).isEqualTo("tcp");
         assertThat(fellBack.get("fallbackReason").asString()).contains("rdma_en2 crashed");
-        assertThat(a.metric("boltmem_transfer_fallbacks_total", "reason='link_failed'")).isOne();
+        assertThat(a.metric("boltmem_transfer_fallbacks_total", "reason='link_failed'"))
+                .isOne();
         awaitRecovery(2);
 
         macB.fault("segfault after=" + 6 * MIB);
-        assertThat(a.transfer(push("rdma", "failed", "")).problem(502, "link_failed")).contains("crashed", "\"auto\"");
+        assertThat(a.transfer(push("rdma", "failed", "")).problem(502, "link_failed"))
+                .contains("crashed", "\"auto\"");
         b.get("/regions/failed").expect(404);
         awaitRecovery(3);
 
         Bytes.assertSame(b.read("bystander"), bytes);
-        assertThat(b.json("/regions/bystander").at("/registrations/verbs/0/generation").asInt()).isEqualTo(3);
+        assertThat(b.json("/regions/bystander")
+                        .at("/registrations/verbs/0/generation")
+                        .asInt())
+                .isEqualTo(3);
         assertThat(b.metric("boltmem_link_restarts_total")).isEqualTo(2);
     }
 
@@ -63,7 +68,8 @@ class ThunderboltTrafficFaultTest extends TwoMacs {
         awaitPortState(b, "down");
         assertThat(a.json("/regions/kv").at("/unavailable/verbs").asString()).contains("is down");
         assertThat(pushChecked("auto").get("fallbackReason").asString()).contains("The port of rdma_en2 is down");
-        Eventually.holds(() -> assertThat(a.metric("boltmem_link_up", "transport='rdma'")).isZero());
+        Eventually.holds(() ->
+                assertThat(a.metric("boltmem_link_up", "transport='rdma'")).isZero());
 
         macA.clearFault("throttle");
         fabric.plug("x");
@@ -76,7 +82,8 @@ class ThunderboltTrafficFaultTest extends TwoMacs {
     void aLostOrDamagedMessageNeverGivesWrongBytesNorTouchesOthers(String fault) {
         startLinked();
         byte[] before = Bytes.random(bytes.length, 2);
-        long[][] segments = RandomSegments.of(new SplittableRandom(1), 60, bytes.length, 600_000, fault.equals("lose") ? 131_072 : 1);
+        long[][] segments = RandomSegments.of(
+                new SplittableRandom(1), 60, bytes.length, 600_000, fault.equals("lose") ? 131_072 : 1);
         String fields = ", 'segments': " + Arrays.deepToString(segments);
         b.create("kv", before);
         b.create("neighbour", before);
@@ -85,11 +92,16 @@ class ThunderboltTrafficFaultTest extends TwoMacs {
         Reply failed = a.transfer(push("rdma", "kv", fields));
         failed.problem(502, fault.equals("lose") ? "link_failed" : "checksum_mismatch");
         byte[] zeros = new byte[bytes.length];
-        Bytes.assertSame(RandomSegments.apply(segments, zeros, b.read("kv")), RandomSegments.apply(segments, zeros, before));
+        Bytes.assertSame(
+                RandomSegments.apply(segments, zeros, b.read("kv")), RandomSegments.apply(segments, zeros, before));
         awaitRecovery(fault.equals("lose") ? 2 : 1);
 
         macA.fault(fault + " nth=8 above=4096");
-        assertThat(a.transfer(push("auto", "kv", fields)).expect(200).json().get("fallbackReason").asString())
+        assertThat(a.transfer(push("auto", "kv", fields))
+                        .expect(200)
+                        .json()
+                        .get("fallbackReason")
+                        .asString())
                 .containsAnyOf("was lost", "CRC32C");
         Bytes.assertSame(b.read("kv"), RandomSegments.apply(segments, bytes, before));
         Bytes.assertSame(b.read("neighbour"), before);
@@ -101,7 +113,9 @@ class ThunderboltTrafficFaultTest extends TwoMacs {
         startLinked();
         String id = startSlow("rdma", "");
         assertThat(a.delete("/transfers/" + id).json().get("state").asString()).isEqualTo("cancelled");
-        assertThat(macB.bytesReceived(PORT)).as("it stopped within its first batch").isLessThan(14L * MIB);
+        assertThat(macB.bytesReceived(PORT))
+                .as("it stopped within its first batch")
+                .isLessThan(14L * MIB);
         b.awaitEmpty();
         b.create("reused", bytes.length);
 
@@ -122,10 +136,13 @@ class ThunderboltTrafficFaultTest extends TwoMacs {
         Duration cpuBefore = receiver.info().totalCpuDuration().orElseThrow();
         Threads.sleep(2000);
         // Processor time, which a slow machine can only lower: a spinning loop would take all that it could get.
-        assertThat(receiver.info().totalCpuDuration().orElseThrow().minus(cpuBefore)).isLessThan(Duration.ofSeconds(1));
+        assertThat(receiver.info().totalCpuDuration().orElseThrow().minus(cpuBefore))
+                .isLessThan(Duration.ofSeconds(1));
 
         assertThat(a.awaitTransfer(id).at("/error/code").asString()).isEqualTo("transfer_timeout");
-        assertThat(receiver.isAlive()).as("its posted receives outlive the transfer").isFalse();
+        assertThat(receiver.isAlive())
+                .as("its posted receives outlive the transfer")
+                .isFalse();
         macA.clearFault("silent");
         macA.clearFault("throttle");
         awaitRecovery(2);
@@ -169,7 +186,8 @@ class ThunderboltTrafficFaultTest extends TwoMacs {
         a.post("/regions", "{'size': 1, 'require': ['verbs']}").problem(422, "requirement_not_met");
         pushChecked("rdma");
         assertThat(b.metric("boltmem_rdma_bytes_total", "path='staged'")).isEqualTo(bytes.length);
-        assertThat(a.metric("boltmem_registrations_total", "kind='verbs'", "outcome='failed'")).isOne();
+        assertThat(a.metric("boltmem_registrations_total", "kind='verbs'", "outcome='failed'"))
+                .isOne();
     }
 
     @Test

@@ -59,7 +59,8 @@ abstract class TwoMacs {
 
     /** Pushes into a new region, checks its bytes, and returns the transfer. */
     JsonNode pushChecked(String transport) {
-        JsonNode transfer = a.transfer(push(transport, "checked", "")).expect(200).json();
+        JsonNode transfer =
+                a.transfer(push(transport, "checked", "")).expect(200).json();
         Bytes.assertSame(b.read("checked"), bytes);
         b.delete("/regions/checked").expect(204);
         return transfer;
@@ -76,7 +77,9 @@ abstract class TwoMacs {
     }
 
     static String awaitPortState(TestBroker broker, String state) {
-        Eventually.holds(() -> assertThat(port(broker).get("state").asString()).as(port(broker).toString()).isEqualTo(state));
+        Eventually.holds(() -> assertThat(port(broker).get("state").asString())
+                .as(port(broker).toString())
+                .isEqualTo(state));
         return port(broker).path("reason").asString("");
     }
 }

@@ -46,11 +46,14 @@ class VerbsDeviceTest {
             long linkPid = broker.json("/devices").at("/verbs/0/pid").asLong();
             assertThat(extent.get("length").asInt()).isEqualTo(SIZE);
 
-            String known = Shell.run("rdma", "resource", "show", "mr", "dev", verbs.get("device").asString());
+            String known = Shell.run(
+                    "rdma", "resource", "show", "mr", "dev", verbs.get("device").asString());
             assertThat(known.lines())
                     .anySatisfy(line -> assertThat(line)
                             .contains(
-                                    " lkey 0x" + Long.toHexString(extent.get("lkey").asLong()) + " ",
+                                    " lkey 0x"
+                                            + Long.toHexString(
+                                                    extent.get("lkey").asLong()) + " ",
                                     " mrlen " + (128 << 20) + " ",
                                     " pid " + linkPid + " "));
         }
@@ -62,7 +65,8 @@ class VerbsDeviceTest {
         TestBroker spoke = rig.spoke(queuePair);
         byte[] bytes = Bytes.random(SIZE, 1);
         rig.hub.create("kv", bytes);
-        assertThat(rig.hub.links(spoke.node(), "rdma").get(0).get("queuePair").asString()).isEqualTo(queuePair);
+        assertThat(rig.hub.links(spoke.node(), "rdma").get(0).get("queuePair").asString())
+                .isEqualTo(queuePair);
 
         assertMovesByPackets(rig.hub, "kv", spoke, rig.spokeDevice);
         Bytes.assertSame(spoke.read("kv-copy"), bytes);
@@ -75,7 +79,8 @@ class VerbsDeviceTest {
         long before = packetsReceived(device);
         double copiedBefore = to.metric("boltmem_rdma_bytes_total", "path='staged'");
 
-        JsonNode transfer = from.transfer(VerbsRig.push(region, to, "rdma")).expect(200).json();
+        JsonNode transfer =
+                from.transfer(VerbsRig.push(region, to, "rdma")).expect(200).json();
         assertThat(transfer.get("transport").asString()).isEqualTo("rdma");
         // RC may send a few again.
         assertThat(packetsReceived(device) - before).isBetween(packets, packets + packets / 10);

@@ -24,7 +24,8 @@ final class VerbsRig {
 
     private VerbsRig() throws IOException {
         try (Stream<Path> found = Files.list(Path.of("/sys/class/infiniband"))) {
-            List<String> devices = found.map(path -> path.getFileName().toString()).sorted().toList();
+            List<String> devices =
+                    found.map(path -> path.getFileName().toString()).sorted().toList();
             hubDevice = devices.get(0);
             spokeDevice = devices.get(Math.min(1, devices.size() - 1));
         }
@@ -72,7 +73,7 @@ final class VerbsRig {
     }
 
     static String push(String region, TestBroker to, String transport) {
-        return "{'source': {'region': '" + region + "'}, 'destination': {'node': '" + to.node() + "', 'region': '" + region
-                + "-copy', 'create': true}, 'transport': '" + transport + "'}";
+        return "{'source': {'region': '" + region + "'}, 'destination': {'node': '" + to.node() + "', 'region': '"
+                + region + "-copy', 'create': true}, 'transport': '" + transport + "'}";
     }
 }

@@ -34,7 +34,8 @@ class RegionApiTest {
     }
 
     private void awaitWaiters(int count) {
-        Eventually.holds(() -> assertThat(broker.json("/node").get("waiters").asInt()).isEqualTo(count));
+        Eventually.holds(
+                () -> assertThat(broker.json("/node").get("waiters").asInt()).isEqualTo(count));
     }
 
     @Test
@@ -47,12 +48,26 @@ class RegionApiTest {
 
         assertThat(region.propertyNames())
                 .containsExactly(
-                        "id", "name", "node", "size", "sealed", "signal", "dtype", "shape", "labels", "expiresAt", "owner",
-                        "failure", "handle", "registrations", "unavailable");
+                        "id",
+                        "name",
+                        "node",
+                        "size",
+                        "sealed",
+                        "signal",
+                        "dtype",
+                        "shape",
+                        "labels",
+                        "expiresAt",
+                        "owner",
+                        "failure",
+                        "handle",
+                        "registrations",
+                        "unavailable");
         assertThat(region.get("id").asString()).startsWith("r_");
         assertThat(region.get("size").asLong()).isEqualTo(6006);
         assertThat(region.at("/labels/model").asString()).isEqualTo("é <b>");
-        assertThat(region.at("/handle/socket").asString()).isEqualTo(broker.socket().toString());
+        assertThat(region.at("/handle/socket").asString())
+                .isEqualTo(broker.socket().toString());
         assertThat(region.at("/registrations/verbs").isNull()).isTrue();
         assertThat(region.at("/unavailable/verbs").asString()).contains("boltmem.rdma.enabled");
         assertThat(broker.json(created.header("Location"))).isEqualTo(region);
@@ -62,10 +77,14 @@ class RegionApiTest {
 
     @ParameterizedTest
     @ValueSource(
-            strings = {"application/x-www-form-urlencoded", "text/plain; charset=ISO-8859-1", "multipart/form-data", "?"})
+            strings = {"application/x-www-form-urlencoded", "text/plain; charset=ISO-8859-1", "multipart/form-data", "?"
+            })
     void aJsonBodyIsReadWhateverItsContentType(String type) {
         JsonNode region = broker.post(
-                        "/regions", "\uFEFF{'size': '1 kb',\r\n 'labels': {'a': 'x=1&y=%zz+é'}}\r\n", "Content-Type", type)
+                        "/regions",
+                        "\uFEFF{'size': '1 kb',\r\n 'labels': {'a': 'x=1&y=%zz+é'}}\r\n",
+                        "Content-Type",
+                        type)
                 .expect(201)
                 .json();
         assertThat(region.get("size").asLong()).isEqualTo(1024);
@@ -73,11 +92,7 @@ class RegionApiTest {
     }
 
     @ParameterizedTest
-    @CsvSource(
-            delimiter = '|',
-            quoteCharacter = '`',
-            textBlock =
-                    """
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
                     {}                                           | Give a size
                     ` `                                          | JSON object
                     [1]                                          | one JSON object
@@ -105,7 +120,8 @@ class RegionApiTest {
                     {'dtype': 'int8', 'shape': [4294967296, 4294967296]} | more than any machine
                     """)
     void badInputIsRefusedWithItsCause(String body, String cause) {
-        assertThat(broker.post("/regions", body).problem(400, "invalid_request")).contains(cause);
+        assertThat(broker.post("/regions", body).problem(400, "invalid_request"))
+                .contains(cause);
         assertThat(broker.json("/regions").get("regions")).isEmpty();
     }
 
@@ -113,38 +129,49 @@ class RegionApiTest {
     void refusalsHaveTheirStatusAndChangeNothing() {
         String id = broker.create("taken", 1).get("id").asString();
 
-        assertThat(broker.post("/regions", "{'size': 5, 'name': 'taken'}").problem(409, "name_taken")).contains(id);
-        assertThat(broker.post("/regions", "{'size': '1TiB'}").problem(507, "no_room")).contains("1 TiB", "256 MiB");
+        assertThat(broker.post("/regions", "{'size': 5, 'name': 'taken'}").problem(409, "name_taken"))
+                .contains(id);
+        assertThat(broker.post("/regions", "{'size': '1TiB'}").problem(507, "no_room"))
+                .contains("1 TiB", "256 MiB");
         assertThat(broker.post("/regions", "{'size': 1, 'require': ['verbs']}").problem(422, "requirement_not_met"))
                 .contains("switched off");
         assertThat(broker.post("/regions", "{'size': 1, 'remoteAccess': true}").problem(422, "requirement_not_met"))
                 .contains("/transfers");
-        broker.post("/regions", "{'size': 1, 'name': '" + "x".repeat(300_000) + "'}").problem(413, "limit_exceeded");
-        broker.post("/regions", "{'size': " + "[".repeat(99) + "]".repeat(99) + "}").problem(413, "limit_exceeded");
+        broker.post("/regions", "{'size': 1, 'name': '" + "x".repeat(300_000) + "'}")
+                .problem(413, "limit_exceeded");
+        broker.post("/regions", "{'size': " + "[".repeat(99) + "]".repeat(99) + "}")
+                .problem(413, "limit_exceeded");
         broker.get("/regions/none").problem(404, "region_not_found");
         assertThat(broker.get("/regions/r_old_1?waitMs=3600000").problem(404, "region_not_found"))
                 .contains("before this broker started");
-        assertThat(broker.get("/regions/taken?waitms=5").problem(400, "invalid_request")).contains("waitMs");
-        assertThat(broker.get("/regions/taken?signal=x").problem(400, "invalid_request")).contains("whole number");
-        assertThat(broker.get("/regions/taken?node=nowhere").problem(404, "peer_not_found")).contains("nowhere");
+        assertThat(broker.get("/regions/taken?waitms=5").problem(400, "invalid_request"))
+                .contains("waitMs");
+        assertThat(broker.get("/regions/taken?signal=x").problem(400, "invalid_request"))
+                .contains("whole number");
+        assertThat(broker.get("/regions/taken?node=nowhere").problem(404, "peer_not_found"))
+                .contains("nowhere");
         broker.get("/nothing", "Accept", "text/html").problem(404, "not_found");
         broker.put("/regions", new byte[0]).problem(405, "method_not_allowed");
 
-        assertThat(broker.json("/regions").get("regions").findValuesAsString("id")).containsExactly(id);
+        assertThat(broker.json("/regions").get("regions").findValuesAsString("id"))
+                .containsExactly(id);
         assertThat(broker.json("/node").get("usedBytes").asLong()).isEqualTo(16_384);
     }
 
     @Test
     void listsByLabelInPagesThatSurviveDeletes() {
         for (int i = 0; i < 5; i++) {
-            broker.post("/regions", "{'size': 1, 'name': 'n" + i + "', 'labels': {'k': 'a,b=" + i % 2 + "', 'all': ''}}")
+            broker.post(
+                            "/regions",
+                            "{'size': 1, 'name': 'n" + i + "', 'labels': {'k': 'a,b=" + i % 2 + "', 'all': ''}}")
                     .expect(201);
         }
         JsonNode first = broker.json("/regions?label=k=a,b=0&label=all=&limit=2&after=");
         assertThat(first.get("regions").findValuesAsString("name")).containsExactly("n0", "n2");
 
         broker.delete("/regions/n2").expect(204);
-        JsonNode second = broker.json("/regions?label=k=a,b=0&limit=2&after=" + first.get("next").asString());
+        JsonNode second = broker.json(
+                "/regions?label=k=a,b=0&limit=2&after=" + first.get("next").asString());
         assertThat(second.get("regions").findValuesAsString("name")).containsExactly("n4");
         assertThat(second.get("next").isNull()).isTrue();
     }
@@ -155,7 +182,11 @@ class RegionApiTest {
         awaitWaiters(1);
         broker.create("kv", 1);
         broker.post("/regions/kv/signal", "{'value': 3}").expect(200);
-        assertThat(broker.post("/regions/kv/signal", "{'value': 1}").json().get("signal").asLong()).isEqualTo(3);
+        assertThat(broker.post("/regions/kv/signal", "{'value': 1}")
+                        .json()
+                        .get("signal")
+                        .asLong())
+                .isEqualTo(3);
         awaitWaiters(1);
 
         broker.post("/regions/kv/seal", "").expect(200);
@@ -180,9 +211,13 @@ class RegionApiTest {
             waits.put(name, broker.getLater("/regions/" + name + "?signal=1&waitMs=3600000"));
         }
         awaitWaiters(3);
-        broker.post("/regions/failed/fail", "{'reason': 'out of memory in layer 3'}").expect(200);
+        broker.post("/regions/failed/fail", "{'reason': 'out of memory in layer 3'}")
+                .expect(200);
         broker.delete("/regions/deleted").expect(204);
-        assertThat(broker.post("/regions/expired/renew", "{'ttlSeconds': 1}").json().get("expiresAt").asString())
+        assertThat(broker.post("/regions/expired/renew", "{'ttlSeconds': 1}")
+                        .json()
+                        .get("expiresAt")
+                        .asString())
                 .matches("\\d{4}-.*Z");
 
         assertThat(waits.get("failed").join().problem(410, "region_failed")).contains("layer 3");

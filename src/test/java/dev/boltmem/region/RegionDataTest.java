@@ -53,7 +53,8 @@ class RegionDataTest {
     }
 
     private Reply putChunked(String path, byte[] body) {
-        return broker.sendLater("PUT", path, HttpRequest.BodyPublishers.ofInputStream(() -> new ByteArrayInputStream(body)))
+        return broker.sendLater(
+                        "PUT", path, HttpRequest.BodyPublishers.ofInputStream(() -> new ByteArrayInputStream(body)))
                 .join();
     }
 
@@ -104,7 +105,8 @@ class RegionDataTest {
         broker.put("/regions/r/data?offset=-1", new byte[1]).problem(400, "invalid_request");
         broker.put("/regions/r/data?offset=", new byte[1]).problem(400, "invalid_request");
         broker.put("/regions/r/data?offest=9", new byte[1]).problem(400, "invalid_request");
-        broker.put("/regions/r/data", new byte[1], "Content-Range", "bytes 9-9/*").problem(400, "invalid_request");
+        broker.put("/regions/r/data", new byte[1], "Content-Range", "bytes 9-9/*")
+                .problem(400, "invalid_request");
         broker.put("/regions/r/data", new byte[0]).expect(204);
         Bytes.assertSame(broker.read("r"), bytes);
     }
@@ -121,8 +123,12 @@ class RegionDataTest {
 
     @ParameterizedTest
     @CsvSource({
-        "bytes=0-0, 0, 1", "bytes=5-70004, 5, 70005", "bytes=23999990-, 23999990, 24000001", "bytes=-3, 23999998, 24000001",
-        "bytes=24000000-99999999999999999999, 24000000, 24000001", "bytes=-99999999, 0, 24000001"
+        "bytes=0-0, 0, 1",
+        "bytes=5-70004, 5, 70005",
+        "bytes=23999990-, 23999990, 24000001",
+        "bytes=-3, 23999998, 24000001",
+        "bytes=24000000-99999999999999999999, 24000000, 24000001",
+        "bytes=-99999999, 0, 24000001"
     })
     void servesARange(String range, int start, int end) {
         Reply reply = broker.get("/regions/r/data", "Range", range).expect(206);
@@ -151,7 +157,8 @@ class RegionDataTest {
         try (Socket upload = begin("PUT /regions/r/data", "Content-Length: 2")) {
             upload.getOutputStream().write(bytes[0]);
             awaitHolds(1);
-            Eventually.holds(() -> assertThat(broker.inside().regions.get("r").uses()).isEqualTo(2));
+            Eventually.holds(
+                    () -> assertThat(broker.inside().regions.get("r").uses()).isEqualTo(2));
             broker.post("/regions/r/seal", "").problem(409, "write_running");
             upload.getOutputStream().write(bytes[1]);
             assertThat(statusLine(upload)).startsWith("HTTP/1.1 204");

@@ -57,8 +57,8 @@ class RegionLifecycleTest {
     }
 
     private Region create(String name, Long ttlSeconds, boolean remoteAccess, Owner owner) {
-        NewRegion request =
-                new NewRegion(name, Description.of(100, null, null, null), ttlSeconds, List.of(), remoteAccess, true, owner);
+        NewRegion request = new NewRegion(
+                name, Description.of(100, null, null, null), ttlSeconds, List.of(), remoteAccess, true, owner);
         try (Hold hold = regions.create(request, HOLDER)) {
             return hold.region();
         }

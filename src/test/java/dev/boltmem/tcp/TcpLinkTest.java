@@ -49,7 +49,9 @@ class TcpLinkTest extends LinkConformance {
         assertThat(refused.json().at("/transfer/state").asString()).isEqualTo("failed");
         far.get("/regions/destination").expect(404);
 
-        JsonNode transfer = near.transfer(push(", 'create': true", "").replace("'tcp'", "'auto'")).expect(200).json();
+        JsonNode transfer = near.transfer(push(", 'create': true", "").replace("'tcp'", "'auto'"))
+                .expect(200)
+                .json();
         assertThat(transfer.get("transport").asString()).isEqualTo("tcp");
         assertThat(transfer.get("fallbackReason").asString()).contains("On near: RDMA is switched off");
     }

@@ -15,8 +15,11 @@ public final class Fabric implements AutoCloseable {
     private final List<SimulatedMac> macs = new ArrayList<>();
 
     public SimulatedMac mac(String node, String... configuration) throws IOException {
-        SimulatedMac mac =
-                new SimulatedMac(node, folder.resolve(node + macs.size()), Files.createDirectories(folder.resolve("fabric")), configuration);
+        SimulatedMac mac = new SimulatedMac(
+                node,
+                folder.resolve(node + macs.size()),
+                Files.createDirectories(folder.resolve("fabric")),
+                configuration);
         macs.add(mac);
         return mac;
     }

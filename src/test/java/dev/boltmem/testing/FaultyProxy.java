@@ -89,7 +89,9 @@ public final class FaultyProxy implements AutoCloseable {
         try (from;
                 to) {
             to.setTcpNoDelay(true);
-            for (int count = from.getInputStream().read(chunk); count >= 0; count = from.getInputStream().read(chunk)) {
+            for (int count = from.getInputStream().read(chunk);
+                    count >= 0;
+                    count = from.getInputStream().read(chunk)) {
                 // A stream names its purpose in its hello.
                 if (count < 1024 && new String(chunk, 0, count, UTF_8).contains("\"purpose\":\"tcp:")) {
                     isData.set(true);

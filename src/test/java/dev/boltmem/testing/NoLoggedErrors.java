@@ -16,7 +16,9 @@ public final class NoLoggedErrors implements AfterEachCallback {
                 // How Spring shows a refused start, which some tests ask for.
                 .filter(event -> !event.getLoggerName().endsWith("LoggingFailureAnalysisReporter"))
                 .map(event -> event.getFormattedMessage()
-                        + (event.getThrowableProxy() == null ? "" : ": " + event.getThrowableProxy().getMessage()))
+                        + (event.getThrowableProxy() == null
+                                ? ""
+                                : ": " + event.getThrowableProxy().getMessage()))
                 .toList();
         LoggedEvents.EVENTS.clear();
         assertThat(errors).as("errors in the log").isEmpty();

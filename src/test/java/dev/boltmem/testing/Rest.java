@@ -122,14 +122,18 @@ public class Rest {
 
     /** The peer's entry in {@code /peers}, or a missing node. */
     public JsonNode peer(String node) {
-        return json("/peers").get("peers").valueStream()
+        return json("/peers")
+                .get("peers")
+                .valueStream()
                 .filter(peer -> peer.path("node").asString("").equals(node))
                 .findFirst()
                 .orElse(JsonMapper.shared().missingNode());
     }
 
     public List<JsonNode> links(String node, String transport) {
-        return peer(node).path("links").valueStream()
+        return peer(node)
+                .path("links")
+                .valueStream()
                 .filter(link -> link.get("transport").asString().equals(transport))
                 .toList();
     }

@@ -23,7 +23,9 @@ public final class Shell {
             boolean ended = Threads.awaitEnd(process.onExit(), Eventually.PATIENCE.toMillis());
             process.destroyForcibly();
             String output = TempFolders.read(folder.resolve("output"));
-            assertThat(ended && process.exitValue() == 0).as("%s printed: %s", List.of(command), output).isTrue();
+            assertThat(ended && process.exitValue() == 0)
+                    .as("%s printed: %s", List.of(command), output)
+                    .isTrue();
             return output;
         } catch (IOException failure) {
             throw new UncheckedIOException(failure);

@@ -23,7 +23,8 @@ public final class SimulatedMac {
         Files.createDirectories(folder.resolve("faults"));
         Files.copy(LIBRARY, folder.resolve("librdma.so"));
         Files.writeString(
-                folder.resolve("thunderbolt.conf"), "fabric " + fabric + "\n" + String.join("\n", configuration) + "\n");
+                folder.resolve("thunderbolt.conf"),
+                "fabric " + fabric + "\n" + String.join("\n", configuration) + "\n");
     }
 
     public String librarySetting() {
@@ -51,7 +52,10 @@ public final class SimulatedMac {
     public List<String> events(String kind) {
         Path events = folder.resolve("events");
         return Files.exists(events)
-                ? TempFolders.read(events).lines().filter(line -> line.startsWith(kind + " ")).toList()
+                ? TempFolders.read(events)
+                        .lines()
+                        .filter(line -> line.startsWith(kind + " "))
+                        .toList()
                 : List.of();
     }
 

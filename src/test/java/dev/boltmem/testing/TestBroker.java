@@ -38,7 +38,8 @@ public final class TestBroker extends Rest implements AutoCloseable {
     public static TestBroker start(String node, String... settings) {
         Path folder = TempFolders.create();
         try {
-            return new TestBroker(node, folder, Server.serve(arguments(node, folder, settings).toArray(String[]::new)), null);
+            return new TestBroker(
+                    node, folder, Server.serve(arguments(node, folder, settings).toArray(String[]::new)), null);
         } catch (RuntimeException refused) {
             TempFolders.delete(folder);
             throw refused;
@@ -50,8 +51,11 @@ public final class TestBroker extends Rest implements AutoCloseable {
         Path folder = TempFolders.create();
         Process process = launch(node, folder, settings);
         try {
-            Eventually.holds(() -> assertThat(Files.exists(folder.resolve("port")) || !process.isAlive()).isTrue());
-            assertThat(process.isAlive()).as(() -> TempFolders.read(folder.resolve("log"))).isTrue();
+            Eventually.holds(() -> assertThat(Files.exists(folder.resolve("port")) || !process.isAlive())
+                    .isTrue());
+            assertThat(process.isAlive())
+                    .as(() -> TempFolders.read(folder.resolve("log")))
+                    .isTrue();
             return new TestBroker(node, folder, null, process);
         } catch (RuntimeException | AssertionError failed) {
             process.destroyForcibly();
@@ -96,7 +100,8 @@ public final class TestBroker extends Rest implements AutoCloseable {
                                 "boltmem.peer-address=127.0.0.1",
                                 "boltmem.peer-port=0",
                                 // A test gets the machine's own devices only when it asks for them.
-                                "boltmem.rdma.enabled=" + Stream.of(settings).anyMatch(key -> key.startsWith("boltmem.rdma.")),
+                                "boltmem.rdma.enabled="
+                                        + Stream.of(settings).anyMatch(key -> key.startsWith("boltmem.rdma.")),
                                 "management.metrics.use-global-registry=false",
                                 "spring.main.log-startup-info=false"),
                         Stream.of(settings))

@@ -66,7 +66,8 @@ public abstract class LinkConformance {
         byte[] bytes = Bytes.random(size, size);
         near().create("source", bytes);
 
-        JsonNode transfer = near().transfer(push(", 'create': true", "")).expect(200).json();
+        JsonNode transfer =
+                near().transfer(push(", 'create': true", "")).expect(200).json();
         assertSucceeded(transfer, size);
         Bytes.assertSame(far().read(transfer.get("destinationId").asString()), bytes);
     }
@@ -101,7 +102,9 @@ public abstract class LinkConformance {
         long[][] segments = RandomSegments.of(new SplittableRandom(count), count, source.length, longest, unit);
 
         assertSucceeded(
-                near().transfer(push("", ", 'segments': " + Arrays.deepToString(segments))).expect(200).json(),
+                near().transfer(push("", ", 'segments': " + Arrays.deepToString(segments)))
+                        .expect(200)
+                        .json(),
                 Stream.of(segments).mapToLong(segment -> segment[2]).sum());
         Bytes.assertSame(far().read("destination"), RandomSegments.apply(segments, source, before));
         Bytes.assertSame(far().read("guard-before"), guard);
@@ -111,12 +114,15 @@ public abstract class LinkConformance {
     @Test
     void aSignalIsNeverAheadOfItsBytes() {
         // Each layer is smaller than the last, so that one would overtake another if it could.
-        int[] ends = IntStream.rangeClosed(0, 8).map(layer -> 8 * MIB - (8 * MIB >> layer)).toArray();
+        int[] ends = IntStream.rangeClosed(0, 8)
+                .map(layer -> 8 * MIB - (8 * MIB >> layer))
+                .toArray();
         byte[] bytes = Bytes.random(ends[8], 1);
         near().create("source", bytes);
         CompletableFuture<Void> consumer = CompletableFuture.runAsync(() -> {
             for (int layer = 1; layer <= 8; layer++) {
-                int signal = far().json("/regions/destination?signal=" + layer + "&waitMs=" + Eventually.PATIENCE.toMillis())
+                int signal = far().json(
+                                "/regions/destination?signal=" + layer + "&waitMs=" + Eventually.PATIENCE.toMillis())
                         .get("signal")
                         .asInt();
                 Reply ready = far().get("/regions/destination/data", "Range", "bytes=0-" + (ends[signal] - 1));
@@ -128,7 +134,8 @@ public abstract class LinkConformance {
             long[] segment = {ends[layer - 1], ends[layer - 1], ends[layer] - ends[layer - 1]};
             near().startTransfer(push(
                     ", 'create': true",
-                    ", 'segments': [" + Arrays.toString(segment) + "], 'signal': " + layer + ", 'seal': " + (layer == 8)));
+                    ", 'segments': [" + Arrays.toString(segment) + "], 'signal': " + layer + ", 'seal': "
+                            + (layer == 8)));
         }
         consumer.join();
         far().json("/regions/destination?sealed=true");
@@ -170,27 +177,38 @@ public abstract class LinkConformance {
         near().create("source", bytes);
         far().create("destination", bytes.length);
 
-        JsonNode ended = near().delete("/transfers/" + near().startTransfer(push("", ""))).expect(200).json();
+        JsonNode ended = near().delete("/transfers/" + near().startTransfer(push("", "")))
+                .expect(200)
+                .json();
         assertThat(ended.get("state").asString()).isIn("cancelled", "succeeded");
         byte[] afterCancel = far().read("destination");
 
-        assertSucceeded(near().transfer(push("", ", 'segments': [[5, 0, 300000]]")).expect(200).json(), 300_000);
-        Bytes.assertSame(far().read("destination"), RandomSegments.apply(new long[][] {{5, 0, 300_000}}, bytes, afterCancel));
+        assertSucceeded(
+                near().transfer(push("", ", 'segments': [[5, 0, 300000]]"))
+                        .expect(200)
+                        .json(),
+                300_000);
+        Bytes.assertSame(
+                far().read("destination"), RandomSegments.apply(new long[][] {{5, 0, 300_000}}, bytes, afterCancel));
     }
 
     @Test
     void aRefusedTransferChangesNothing() {
         near().create("source", Bytes.random(1000, 1));
-        int transfersBefore = near().json("/transfers?limit=10000").get("transfers").size();
+        int transfersBefore =
+                near().json("/transfers?limit=10000").get("transfers").size();
 
         near().transfer(push("", "")).problem(404, "region_not_found");
-        assertThat(near().transfer(push(", 'create': true", ", 'segments': [[1, 0, 1000]]")).problem(416, "out_of_range"))
+        assertThat(near().transfer(push(", 'create': true", ", 'segments': [[1, 0, 1000]]"))
+                        .problem(416, "out_of_range"))
                 .contains("byte 1001 of the source");
-        near().transfer(push(", 'create': true", ", 'segments': [[0, 1, 1000]]")).problem(416, "out_of_range");
+        near().transfer(push(", 'create': true", ", 'segments': [[0, 1, 1000]]"))
+                .problem(416, "out_of_range");
         far().get("/regions/destination").expect(404);
 
         far().create("destination", 999);
-        assertThat(near().transfer(push("", ", 'seal': true")).problem(416, "out_of_range")).contains("has 999 bytes");
+        assertThat(near().transfer(push("", ", 'seal': true")).problem(416, "out_of_range"))
+                .contains("has 999 bytes");
         far().post("/regions/destination/seal", "").expect(200);
         near().transfer(push("", ", 'segments': [[0, 0, 9]], 'signal': 1")).problem(409, "region_sealed");
 

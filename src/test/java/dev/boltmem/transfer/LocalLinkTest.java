@@ -60,11 +60,7 @@ class LocalLinkTest extends LinkConformance {
     }
 
     @ParameterizedTest
-    @CsvSource(
-            delimiter = '|',
-            quoteCharacter = '`',
-            textBlock =
-                    """
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
                     'segments': []                     | leave it out
                     'segments': [0, 0, 1]              | segments[0] must be three whole numbers
                     'segments': [[0, 0, 1], [0, 1]]    | segments[1] must be three whole numbers
@@ -97,7 +93,8 @@ class LocalLinkTest extends LinkConformance {
 
         broker.transfer(push(", 'create': true", ", 'segments': " + Arrays.deepToString(reversed)))
                 .problem(413, "limit_exceeded");
-        broker.transfer(push(", 'create': true", ", 'segments': " + Arrays.deepToString(most))).expect(200);
+        broker.transfer(push(", 'create': true", ", 'segments': " + Arrays.deepToString(most)))
+                .expect(200);
         Bytes.assertSame(broker.read("destination"), RandomSegments.apply(most, bytes, new byte[bytes.length]));
     }
 }

@@ -27,7 +27,8 @@ class SegmentsTest {
 
     @Test
     void overlappingDestinationsAndOverflowAreRefused() {
-        assertThatThrownBy(() -> of(0, 0, 10, 50, 9, 10).planned()).hasMessageContaining("[0, 0, 10] and segment [50, 9, 10]");
+        assertThatThrownBy(() -> of(0, 0, 10, 50, 9, 10).planned())
+                .hasMessageContaining("[0, 0, 10] and segment [50, 9, 10]");
         assertThatThrownBy(() -> of(0, 7, 1, 5, 7, 1).planned()).hasMessageContaining("overlap");
         assertThatThrownBy(() -> of(Long.MAX_VALUE, 0, 1)).hasMessageContaining("2^63");
         assertThatThrownBy(() -> of(0, 1, Long.MAX_VALUE)).hasMessageContaining("2^63");
@@ -39,7 +40,10 @@ class SegmentsTest {
         SplittableRandom random = new SplittableRandom(seed);
         for (int round = 0; round < 200; round++) {
             long[][] segments = RandomSegments.of(random, 1 + random.nextInt(12), 300, 40, 1);
-            Segments planned = of(Stream.of(segments).flatMapToLong(LongStream::of).toArray()).planned();
+            Segments planned = of(Stream.of(segments)
+                            .flatMapToLong(LongStream::of)
+                            .toArray())
+                    .planned();
             Map<Long, Long> expected = new HashMap<>();
             Stream.of(segments).forEach(segment -> cover(segment, expected));
             assertThat(planned.readsWhatItWrites())
@@ -64,7 +68,8 @@ class SegmentsTest {
     private static void cover(long[] triples, Map<Long, Long> sourceByDestination) {
         for (int i = 0; i < triples.length; i += 3) {
             for (long at = 0; at < triples[i + 2]; at++) {
-                assertThat(sourceByDestination.put(triples[i + 1] + at, triples[i] + at)).isNull();
+                assertThat(sourceByDestination.put(triples[i + 1] + at, triples[i] + at))
+                        .isNull();
             }
         }
     }

@@ -32,7 +32,8 @@ class TransferFailureTest {
     @BeforeEach
     void fill() {
         a.awaitLinkWith(b, "tcp");
-        Eventually.holds(() -> assertThat(b.links("a", "tcp").get(0).get("streams").asInt()).isEqualTo(4));
+        Eventually.holds(() ->
+                assertThat(b.links("a", "tcp").get(0).get("streams").asInt()).isEqualTo(4));
         a.create("kv", bytes);
     }
 
@@ -69,7 +70,8 @@ class TransferFailureTest {
 
     private CompletableFuture<Reply> consumer() {
         CompletableFuture<Reply> wait = b.getLater("/regions/kv?signal=9&waitMs=3600000");
-        Eventually.holds(() -> assertThat(b.json("/node").get("waiters").asInt()).isOne());
+        Eventually.holds(
+                () -> assertThat(b.json("/node").get("waiters").asInt()).isOne());
         return wait;
     }
 
@@ -93,7 +95,9 @@ class TransferFailureTest {
         path.damage(Integer.MAX_VALUE);
         Reply failed = a.transfer(push(", 'create': true", ""));
         failed.problem(502, "checksum_mismatch");
-        assertThat(a.json("/transfers/" + failed.json().at("/transfer/id").asString()).get("state").asString())
+        assertThat(a.json("/transfers/" + failed.json().at("/transfer/id").asString())
+                        .get("state")
+                        .asString())
                 .isEqualTo("failed");
         b.get("/regions/kv").expect(404);
     }
@@ -126,7 +130,8 @@ class TransferFailureTest {
         b.post("/regions/kv/seal", "").problem(409, "write_running");
 
         path.heal();
-        assertThat(Stream.of(first, second).map(id -> a.awaitTransfer(id).get("state").asString()))
+        assertThat(Stream.of(first, second)
+                        .map(id -> a.awaitTransfer(id).get("state").asString()))
                 .containsOnly("succeeded");
         assertThat(errorOf(third)).isEqualTo("region_sealed");
         assertThat(b.json("/regions/kv?sealed=true").get("signal").asInt()).isEqualTo(2);
@@ -140,7 +145,12 @@ class TransferFailureTest {
         String first = startStalled("", "");
         String second = a.startTransfer(push("", ", 'segments': [[0, 0, 1]], 'signal': 9"));
 
-        assertThat(a.delete("/transfers/" + first).expect(200).json().get("state").asString()).isEqualTo("cancelled");
+        assertThat(a.delete("/transfers/" + first)
+                        .expect(200)
+                        .json()
+                        .get("state")
+                        .asString())
+                .isEqualTo("cancelled");
         assertThat(a.awaitTransfer(second).get("state").asString()).isEqualTo("failed");
         assertThat(a.awaitTransfer(second).at("/error/detail").asString()).contains(first);
         assertThat(consumer.join().problem(410, "region_failed")).contains(first);
@@ -187,7 +197,8 @@ class TransferFailureTest {
 
     @Test
     void aFollowerHearsWhenItsSourceGoesAndNothingIsLeft() {
-        a.transfer(push(", 'create': true, 'follow': true", ", 'segments': [[0, 0, 9]], 'signal': 1")).expect(200);
+        a.transfer(push(", 'create': true, 'follow': true", ", 'segments': [[0, 0, 9]], 'signal': 1"))
+                .expect(200);
         CompletableFuture<Reply> consumer = consumer();
         a.delete("/regions/kv").expect(204);
 
@@ -203,7 +214,8 @@ class TransferFailureTest {
     void aFollowerFailsWithItsSourcesNodeUnlessItIsSealed() {
         b.create("kv", bytes.length);
         a.transfer(push(", 'follow': true", "")).expect(200);
-        a.transfer(push(", 'create': true, 'follow': true", ", 'seal': true").replace("'b', 'region': 'kv'", "'b', 'region': 'done'"))
+        a.transfer(push(", 'create': true, 'follow': true", ", 'seal': true")
+                        .replace("'b', 'region': 'kv'", "'b', 'region': 'done'"))
                 .expect(200);
         CompletableFuture<Reply> consumer = consumer();
 

@@ -53,7 +53,8 @@ class WorkerSocketTest {
 
     private NativeSocket connect(String hello) throws IOException {
         NativeSocket socket = NativeSocket.connect(broker.socket(), TIMEOUT_MS);
-        assertThat(ok(call(socket, "hello", hello)).get("epoch")).isEqualTo(broker.json("/node").get("epoch"));
+        assertThat(ok(call(socket, "hello", hello)).get("epoch"))
+                .isEqualTo(broker.json("/node").get("epoch"));
         return socket;
     }
 
@@ -61,15 +62,21 @@ class WorkerSocketTest {
     void aWorkerSharesBytesThroughTheDescriptorAndItsRegionsEndWithIt() throws IOException {
         try (NativeSocket worker = connect("{'version': 1}")) {
             ok(call(worker, "create", "{'region': {'size': 1, 'name': 'scratch'}}"));
-            JsonNode region = ok(call(worker, "create", "{'region': {'size': 3, 'name': 'kv'}}")).get("region");
-            assertThat(region.at("/owner/pid").asLong()).isEqualTo(ProcessHandle.current().pid());
+            JsonNode region = ok(call(worker, "create", "{'region': {'size': 3, 'name': 'kv'}}"))
+                    .get("region");
+            assertThat(region.at("/owner/pid").asLong())
+                    .isEqualTo(ProcessHandle.current().pid());
 
             JsonNode slab = ok(call(worker, "map", "{'slab': " + region.at("/handle/slab") + "}"));
-            try (SharedMemory memory = SharedMemory.attach(worker.takePassed(), slab.get("size").asLong())) {
-                RawMemory.view(memory.address() + region.at("/handle/offset").asLong(), 3).put(new byte[] {1, 2, 3});
+            try (SharedMemory memory =
+                    SharedMemory.attach(worker.takePassed(), slab.get("size").asLong())) {
+                RawMemory.view(memory.address() + region.at("/handle/offset").asLong(), 3)
+                        .put(new byte[] {1, 2, 3});
             }
-            assertThat(ok(call(worker, "keep", "{'region': 'kv'}")).get("owner").isNull()).isTrue();
-            assertThat(broker.json("/holds").get("holds").findValuesAsString("kind")).containsExactly("worker", "worker");
+            assertThat(ok(call(worker, "keep", "{'region': 'kv'}")).get("owner").isNull())
+                    .isTrue();
+            assertThat(broker.json("/holds").get("holds").findValuesAsString("kind"))
+                    .containsExactly("worker", "worker");
         }
         Eventually.holds(() -> broker.get("/regions/scratch").expect(404));
         assertThat(broker.read("kv")).containsExactly(1, 2, 3);
@@ -96,7 +103,10 @@ class WorkerSocketTest {
             assertThat(error(call(worker, "release", "{'hold': 9}"))).contains("no hold 9");
             assertThat(error(call(worker, "map", "{'slab': 'x'}"))).contains("no slab");
             assertThat(error(call(worker, "open", "null"))).contains("JSON object");
-            assertThat(ok(call(worker, "create", "{'region': {'size': 1}}")).get("hold").asInt()).isOne();
+            assertThat(ok(call(worker, "create", "{'region': {'size': 1}}"))
+                            .get("hold")
+                            .asInt())
+                    .isOne();
         }
     }
 

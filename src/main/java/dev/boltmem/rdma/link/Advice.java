@@ -85,6 +85,8 @@ final class Advice {
 
     static String completionStatus(int status) {
         return "status " + status
-                + (status > 0 && status < COMPLETION_STATUSES.size() ? " (" + COMPLETION_STATUSES.get(status) + ")" : "");
+                + (status > 0 && status < COMPLETION_STATUSES.size()
+                        ? " (" + COMPLETION_STATUSES.get(status) + ")"
+                        : "");
     }
 }

@@ -49,7 +49,8 @@ final class Channel {
     void greet(LinkProtocol.Connect request, Staging buffers) throws IOException {
         staging = buffers;
         try {
-            queuePair = port.createQueuePair(request.reliable(), settings.windowBytes() / LinkProtocol.FRAME_BYTES, false);
+            queuePair =
+                    port.createQueuePair(request.reliable(), settings.windowBytes() / LinkProtocol.FRAME_BYTES, false);
         } catch (NativeException failure) {
             throw new IOException(Advice.cannotPair(port.name, port.isThunderbolt(), failure), failure);
         }
@@ -71,7 +72,8 @@ final class Channel {
             long batch = frame.getLong();
             switch (type) {
                 case HELLO -> connect(SideChannel.json(frame, Hello.class));
-                case CONNECTED -> test = new LinkTest(inflow(), requireNonNull(wiring).messageBytes());
+                case CONNECTED ->
+                    test = new LinkTest(inflow(), requireNonNull(wiring).messageBytes());
                 case TESTED -> peerHasTested = true;
                 case REQUEST -> outflow().onRequest(batch, frame);
                 case READY -> inflow().onReady(batch);
@@ -202,11 +204,13 @@ final class Channel {
             // It knows, then.
         }
         side.socket.close();
-        return new LinkProtocol.ChannelDown(id, reason, quiet, test != null && failedTest ? test.workingMessageBytes() : 0);
+        return new LinkProtocol.ChannelDown(
+                id, reason, quiet, test != null && failedTest ? test.workingMessageBytes() : 0);
     }
 
     /** Voids the posted requests. Returns the staging buffer, which can then serve another channel. */
-    @Nullable Staging destroy() throws IOException {
+    @Nullable
+    Staging destroy() throws IOException {
         if (queuePair != null) {
             queuePair.destroy();
         }

@@ -21,7 +21,8 @@ public final class Gids {
     public static String parse(String text) {
         try {
             if (LITERAL.matcher(text).matches()) {
-                String hex = HexFormat.of().formatHex(InetAddress.getByName(text).getAddress());
+                String hex =
+                        HexFormat.of().formatHex(InetAddress.getByName(text).getAddress());
                 return hex.length() == 8 ? IPV4_PREFIX + hex : hex;
             }
         } catch (UnknownHostException malformed) {

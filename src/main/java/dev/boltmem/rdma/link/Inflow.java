@@ -32,7 +32,9 @@ final class Inflow {
         int completed;
         long directBytes;
         long stagedBytes;
-        @Nullable Integer sentChecksum;
+
+        @Nullable
+        Integer sentChecksum;
 
         Wanted(long id, MessagePlan plan, @Nullable MappedSlab slab) {
             this.id = id;
@@ -213,7 +215,10 @@ final class Inflow {
                 throw new IOException("a test message arrived damaged");
             }
         } else if (batch.stopped) {
-            report(batch, Problem.of(Code.LINK_FAILED, "The batch was no longer wanted.").body());
+            report(
+                    batch,
+                    Problem.of(Code.LINK_FAILED, "The batch was no longer wanted.")
+                            .body());
         } else {
             report(batch, intact ? null : Batch.checksumMismatch("RDMA").body());
         }
@@ -223,7 +228,8 @@ final class Inflow {
         wiring.broker()
                 .tell(
                         LinkProtocol.FETCHED,
-                        new LinkProtocol.Fetched(wiring.channel(), batch.id, error, batch.directBytes, batch.stagedBytes));
+                        new LinkProtocol.Fetched(
+                                wiring.channel(), batch.id, error, batch.directBytes, batch.stagedBytes));
     }
 
     /** A dead peer, and a lost message, show only as silence. */

@@ -183,13 +183,18 @@ public final class LinkProcess {
                 sendStatus();
             }
             case "map" -> memory.map(request.body(LinkProtocol.SlabRef.class), broker.passedDescriptor());
-            case "unmap" -> memory.unmap(request.body(LinkProtocol.SlabRef.class).slab());
+            case "unmap" ->
+                memory.unmap(request.body(LinkProtocol.SlabRef.class).slab());
             case "register" -> memory.register(request.body(LinkProtocol.Register.class));
-            case "deregister" -> memory.deregister(request.body(LinkProtocol.RegistrationRef.class).id());
+            case "deregister" ->
+                memory.deregister(
+                        request.body(LinkProtocol.RegistrationRef.class).id());
             case "openQueuePair" -> {
                 return workerQueuePairs.open(request.body(LinkProtocol.OpenQueuePair.class));
             }
-            case "closeQueuePair" -> workerQueuePairs.close(request.body(LinkProtocol.QueuePairRef.class).id());
+            case "closeQueuePair" ->
+                workerQueuePairs.close(
+                        request.body(LinkProtocol.QueuePairRef.class).id());
             default -> throw new ProtocolException("unknown operation " + request.op());
         }
         return Message.EMPTY;

@@ -54,7 +54,8 @@ public final class LinkProtocol {
     public record Extent(long offset, long length, long address, long lkey, long rkey) {}
 
     /** With an error, the extents cover only a first part, or nothing. */
-    public record Keys(String id, List<Extent> extents, @Nullable String error, boolean tried, long durationNanos) {}
+    public record Keys(
+            String id, List<Extent> extents, @Nullable String error, boolean tried, long durationNanos) {}
 
     /** Comes with the side channel's socket. */
     public record Connect(long channel, boolean reliable, int messageBytes) {}

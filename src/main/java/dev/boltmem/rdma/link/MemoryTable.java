@@ -123,7 +123,8 @@ final class MemoryTable {
     private void report(Job job, @Nullable String error, boolean tried) {
         long start = addressOf(job.request);
         List<LinkProtocol.Extent> extents = job.regions.stream()
-                .map(mr -> new LinkProtocol.Extent(mr.address() - start, mr.length(), mr.address(), mr.lkey(), mr.rkey()))
+                .map(mr ->
+                        new LinkProtocol.Extent(mr.address() - start, mr.length(), mr.address(), mr.lkey(), mr.rkey()))
                 .toList();
         beforeKeys.run();
         broker.tell(LinkProtocol.KEYS, new LinkProtocol.Keys(job.request.id(), extents, error, tried, job.nanos));

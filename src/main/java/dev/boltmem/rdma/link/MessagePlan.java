@@ -110,7 +110,9 @@ final class MessagePlan {
                 throw Problem.of(
                         Code.OUT_OF_RANGE,
                         "%d bytes at offset %d are outside the source, which has %d.",
-                        lengths[piece], sourceOffsets[piece], regionSize);
+                        lengths[piece],
+                        sourceOffsets[piece],
+                        regionSize);
             }
             addresses[piece] = regionAddress + sourceOffsets[piece];
         }

@@ -20,7 +20,10 @@ final class Outflow {
         final long id;
         final MessagePlan plan;
         final boolean probe;
-        @Nullable MappedSlab slab;
+
+        @Nullable
+        MappedSlab slab;
+
         boolean ready;
         boolean doneSent;
         int total;
@@ -194,7 +197,8 @@ final class Outflow {
         }
         // The padding would otherwise carry another region's bytes to the peer.
         RawMemory.zero(
-                staged + plan.size(message), (long) plan.frames(message) * LinkProtocol.FRAME_BYTES - plan.size(message));
+                staged + plan.size(message),
+                (long) plan.frames(message) * LinkProtocol.FRAME_BYTES - plan.size(message));
     }
 
     void checkDeadline() throws IOException {

@@ -158,7 +158,8 @@ final class OwnPort {
     QueuePair createQueuePair(boolean reliable, long wantedDepth, boolean oneSided) throws IOException {
         refresh();
         if (gid == null) {
-            throw new IOException(isActive() ? Advice.noAddress(name, thunderbolt) : Advice.portDown(name, thunderbolt));
+            throw new IOException(
+                    isActive() ? Advice.noAddress(name, thunderbolt) : Advice.portDown(name, thunderbolt));
         }
         long mostDepth = thunderbolt || capacity.queueDepth() <= 0 ? THUNDERBOLT_DEPTH : capacity.queueDepth();
         QueuePair queuePair = device.createQueuePair(reliable, (int) Math.min(wantedDepth, mostDepth));

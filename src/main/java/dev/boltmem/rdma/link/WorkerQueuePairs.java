@@ -33,7 +33,9 @@ final class WorkerQueuePairs {
             throw Problem.of(
                     Code.LINK_FAILED,
                     "%s cannot connect a queue pair to GID %s: %s. Check that the device can reach that address.",
-                    port.name, Gids.format(request.remote().gid()), refused.getMessage());
+                    port.name,
+                    Gids.format(request.remote().gid()),
+                    refused.getMessage());
         }
     }
 

@@ -50,24 +50,40 @@ class MessagePlanTest {
                 staged += plan.isDirect(message, placement) ? 0 : plan.size(message);
                 for (int piece = plan.firstPiece(message); piece < plan.endPiece(message); piece++) {
                     System.arraycopy(
-                            source, (int) senders.address(piece), destination, (int) (plan.address(piece) - BASE), plan.length(piece));
+                            source,
+                            (int) senders.address(piece),
+                            destination,
+                            (int) (plan.address(piece) - BASE),
+                            plan.length(piece));
                 }
             }
             Bytes.assertSame(destination, RandomSegments.apply(segments, source, new byte[SIZE]));
-            assertThat(carried).isEqualTo(Stream.of(segments).mapToLong(segment -> segment[2]).sum());
+            assertThat(carried)
+                    .isEqualTo(
+                            Stream.of(segments).mapToLong(segment -> segment[2]).sum());
             if (registered == 8) {
-                assertThat(staged).as("only heads and tails").isLessThanOrEqualTo(unit == 4096 ? 0 : 2L * 4095 * segments.length);
+                assertThat(staged)
+                        .as("only heads and tails")
+                        .isLessThanOrEqualTo(unit == 4096 ? 0 : 2L * 4095 * segments.length);
             }
         }
     }
 
     @Test
     void theSenderChecksWhatItIsAskedFor() throws IOException {
-        ByteBuffer pastEnd = ByteBuffer.allocate(12).putLong(Long.MAX_VALUE).putInt(1 << 31 | 2).flip();
+        ByteBuffer pastEnd = ByteBuffer.allocate(12)
+                .putLong(Long.MAX_VALUE)
+                .putInt(1 << 31 | 2)
+                .flip();
         MessagePlan plan = MessagePlan.decode(pastEnd, MESSAGE);
         assertThatThrownBy(() -> plan.locate(BASE, SIZE)).hasMessageContaining("outside the source");
 
-        ByteBuffer overfull = ByteBuffer.allocate(24).putLong(0).putInt(1 << 31 | MESSAGE).putLong(0).putInt(1).flip();
+        ByteBuffer overfull = ByteBuffer.allocate(24)
+                .putLong(0)
+                .putInt(1 << 31 | MESSAGE)
+                .putLong(0)
+                .putInt(1)
+                .flip();
         assertThatThrownBy(() -> MessagePlan.decode(overfull, MESSAGE)).isInstanceOf(ProtocolException.class);
     }
 }
