@@ -73,9 +73,14 @@ public final class NativeSocket implements AutoCloseable {
 
     /** Reads what has arrived, and leaves it in the vector. Returns 0 if nothing came in time. */
     public long readSome(IoVector into, int timeoutMs) throws IOException {
-        long count = bm_receive(descriptor.acquire(), into.address(), into.count(), passedSlotAddress, timeoutMs);
-        descriptor.release();
-        Reference.reachabilityFence(into);
+        int fd = descriptor.acquire();
+        long count;
+        try {
+            count = bm_receive(fd, into.address(), into.count(), passedSlotAddress, timeoutMs);
+        } finally {
+            descriptor.release();
+            Reference.reachabilityFence(into);
+        }
         if (passedSlot.getInt(0) >= 0) {
             keepPassed(new Descriptor(passedSlot.getInt(0)));
             passedSlot.putInt(0, -1);
@@ -135,10 +140,13 @@ public final class NativeSocket implements AutoCloseable {
     }
 
     private long writeSome(IoVector from, int attachedFd, int timeoutMs) throws IOException {
-        long count = bm_send(descriptor.acquire(), from.address(), from.count(), attachedFd, timeoutMs);
-        descriptor.release();
-        Reference.reachabilityFence(from);
-        return zeroOnTimeout(count, "write");
+        int fd = descriptor.acquire();
+        try {
+            return zeroOnTimeout(bm_send(fd, from.address(), from.count(), attachedFd, timeoutMs), "write");
+        } finally {
+            descriptor.release();
+            Reference.reachabilityFence(from);
+        }
     }
 
     private static long requireProgress(long written, int timeoutMs) throws IOException {

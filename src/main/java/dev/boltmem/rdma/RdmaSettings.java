@@ -4,6 +4,8 @@ import dev.boltmem.rdma.link.LinkSettings;
 import java.util.List;
 
 /**
+ * The {@code boltmem.rdma} settings, checked.
+ *
  * @param devices empty for all
  * @param reliable RC where the device has it; else UC, as on Thunderbolt
  * @param mostAttempts failures in a row, of a link process or of pairing on Thunderbolt, before a port is given up

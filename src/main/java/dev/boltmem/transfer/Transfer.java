@@ -5,7 +5,8 @@ import dev.boltmem.common.Problem;
 import dev.boltmem.peer.Peer;
 import dev.boltmem.peer.Transport;
 import io.micrometer.core.instrument.Clock;
-import java.util.HashSet;
+import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -26,7 +27,7 @@ final class Transfer {
     private final Clock clock;
     private final long startNanos;
     private final Consumer<Transfer> onEnd;
-    private final Set<CompletableFuture<Transfer>> waiters = new HashSet<>();
+    private final Set<CompletableFuture<Transfer>> waiters = Collections.newSetFromMap(new IdentityHashMap<>());
     private Report report;
     private long endNanos;
 
@@ -91,6 +92,7 @@ final class Transfer {
         return waiter;
     }
 
+    @SuppressWarnings("CollectionUndefinedEquality") // The set compares by identity.
     private synchronized void forget(CompletableFuture<Transfer> waiter) {
         waiters.remove(waiter);
     }

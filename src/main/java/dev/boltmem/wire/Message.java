@@ -91,7 +91,7 @@ public final class Message {
 
     /** Reads a user's request: an unknown field is an error. */
     public <T> T strictBody(Class<T> type) {
-        return parse(Json.MAPPER.readerFor(type), frame, bodyStart);
+        return parse(Json.MAPPER.reader(), type, frame, bodyStart);
     }
 
     /** Reads another broker's message: a newer one may send more fields. */
@@ -101,12 +101,12 @@ public final class Message {
 
     /** Reads another broker's JSON, from an offset to the end. */
     public static <T> T parse(byte[] bytes, int offset, Class<T> type) {
-        return parse(TOLERANT.forType(type), bytes, offset);
+        return parse(TOLERANT, type, bytes, offset);
     }
 
-    private static <T> T parse(ObjectReader reader, byte[] bytes, int offset) {
+    private static <T> T parse(ObjectReader reader, Class<T> type, byte[] bytes, int offset) {
         try {
-            T body = reader.readValue(bytes, offset, bytes.length - offset);
+            T body = reader.forType(type).readValue(bytes, offset, bytes.length - offset);
             if (body == null) {
                 throw Problem.invalid("The body must be one JSON object.");
             }

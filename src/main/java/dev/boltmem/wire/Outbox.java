@@ -16,6 +16,7 @@ public final class Outbox {
     private static final long MOST_WAITING_BYTES = 128 * Sizes.MIB;
     private static final int WRITE_TIMEOUT_MS = 120_000;
 
+    @SuppressWarnings("ArrayRecordComponent")
     private record Waiting(byte[] frame, int sent, @Nullable Descriptor attached, Runnable afterwards) {}
 
     private final NativeSocket socket;

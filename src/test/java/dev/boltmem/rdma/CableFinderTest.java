@@ -70,7 +70,7 @@ class CableFinderTest {
 
     @Test
     void theSystemProbeTakesARefusalForAnAnswer() throws IOException {
-        InetAddress loopback = InetAddress.getByName("127.0.0.1");
+        InetAddress loopback = Gids.toAddress(Gids.parse("127.0.0.1"));
         SystemInterfaces interfaces;
         try (ServerSocket listener = new ServerSocket(0, 1, loopback)) {
             interfaces = new SystemInterfaces(listener.getLocalPort());

@@ -7,6 +7,7 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
 /** An HTTP response. */
+@SuppressWarnings("ArrayRecordComponent")
 public record Reply(int status, byte[] bytes, java.net.http.HttpHeaders headers) {
     public String text() {
         return new String(bytes, UTF_8);

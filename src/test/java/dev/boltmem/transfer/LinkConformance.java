@@ -115,7 +115,7 @@ public abstract class LinkConformance {
     void aSignalIsNeverAheadOfItsBytes() {
         // Each layer is smaller than the last, so that one would overtake another if it could.
         int[] ends = IntStream.rangeClosed(0, 8)
-                .map(layer -> 8 * MIB - (8 * MIB >> layer))
+                .map(layer -> 8 * MIB - ((8 * MIB) >> layer))
                 .toArray();
         byte[] bytes = Bytes.random(ends[8], 1);
         near().create("source", bytes);

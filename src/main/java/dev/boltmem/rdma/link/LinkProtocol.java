@@ -63,6 +63,8 @@ public final class LinkProtocol {
     public record ChannelUp(long channel, int messageBytes) {}
 
     /**
+     * The end of a channel.
+     *
      * @param quiet whether its posted receives are void already; if not, the process is about to exit
      * @param workingMessageBytes after a failed test, the largest size that passed; else 0
      */

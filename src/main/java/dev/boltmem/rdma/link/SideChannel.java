@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  * The TCP connection between two link processes, for all that is not payload. Receives match sends strictly in order
  * and by length, so none of this could share the queue pair. docs/protocols.md lists the frames.
  */
+@SuppressWarnings("ByteBufferBackingArray") // Each frame is a whole array of its own.
 final class SideChannel {
     enum Type {
         HELLO,
