@@ -1,0 +1,242 @@
+package dev.boltmem.client;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The connection to one broker. Any number of threads may use it. A {@code ref} is a region's id or its name. */
+public final class Broker implements AutoCloseable {
+    private static final int LONGEST_TRANSFER_LIST = 10_000;
+
+    private final Client client;
+
+    private Broker(Client client) {
+        this.client = client;
+    }
+
+    /** Connects to BOLTMEM_URL, or to http://127.0.0.1:7470. */
+    public static Broker connect() {
+        return connect(ConnectOptions.defaults());
+    }
+
+    public static Broker connect(String url) {
+        return connect(ConnectOptions.defaults().url(url));
+    }
+
+    /** Connects over REST, and over the broker's Unix socket too if that is within reach. */
+    public static Broker connect(ConnectOptions options) {
+        return new Broker(Client.connect(options));
+    }
+
+    public String url() {
+        return client.url;
+    }
+
+    /** Whether this process can map the broker's memory. */
+    public boolean isLocal() {
+        return client.isLocal();
+    }
+
+    /** The region is deleted when this connection ends, unless it is kept. Over HTTP alone it has no owner, and stays. */
+    public Region create(RegionSpec spec) {
+        if (!isLocal()) {
+            return new Region(client, client.call("POST", Target.of("/regions"), spec.body));
+        }
+        JsonObject request = JsonObject.EMPTY.with("region", spec.body).with("zeroed", spec.zeroed);
+        return Windows.reclaimingIfFull(() -> hold("create", request));
+    }
+
+    public Region open(String ref) {
+        return open(ref, Wait.NONE);
+    }
+
+    /** Holds a region, after waiting for it to exist and to meet the conditions. */
+    public Region open(String ref, Wait wait) {
+        if (!isLocal()) {
+            return get(ref, wait);
+        }
+        try {
+            Region region = hold("open", JsonObject.EMPTY.with("region", ref));
+            if (wait.isMetBy(region)) {
+                return region;
+            }
+            region.close();
+        } catch (ApiException.RegionNotFound missing) {
+            if (wait.timeout().isZero()) {
+                throw missing;
+            }
+        }
+        return hold(
+                "open",
+                JsonObject.EMPTY.with(
+                        "region", client.awaitRegion(ref, null, wait).text("id")));
+    }
+
+    /** Cancelling the future ends the wait. */
+    public CompletableFuture<Region> openAsync(String ref, Wait wait) {
+        return Background.supply(() -> open(ref, wait), Region::close);
+    }
+
+    /** Like {@link #open(String)}, but takes no hold until the region's memory is used. */
+    public Region get(String ref) {
+        return get(ref, Wait.NONE);
+    }
+
+    public Region get(String ref, Wait wait) {
+        return new Region(client, client.awaitRegion(ref, null, wait));
+    }
+
+    /** Looks on a peer. */
+    public Region get(String ref, String node, Wait wait) {
+        return new Region(client, client.awaitRegion(ref, node, wait));
+    }
+
+    public CompletableFuture<Region> getAsync(String ref, String node, Wait wait) {
+        return Background.supply(() -> get(ref, node, wait), Region::close);
+    }
+
+    public Stream<Region> regions() {
+        return regions(Map.of());
+    }
+
+    /** The regions that have all these labels, oldest first, fetched a page at a time. It takes no holds. */
+    public Stream<Region> regions(Map<String, String> labels) {
+        Target filtered = Target.of("/regions");
+        for (Map.Entry<String, String> label : labels.entrySet()) {
+            filtered = filtered.with("label", label.getKey() + "=" + label.getValue());
+        }
+        Target first = filtered;
+        return Stream.iterate(
+                        client.get(first),
+                        Objects::nonNull,
+                        page -> page.has("next") ? client.get(first.with("after", page.text("next"))) : null)
+                .flatMap(page -> page.objects("regions").stream())
+                .map(info -> new Region(client, info));
+    }
+
+    /** Holds on the region go on. */
+    public void delete(String ref) {
+        client.call("DELETE", Target.of("regions", ref), null);
+    }
+
+    /** Deletes a region on a peer. */
+    public void delete(String ref, String node) {
+        client.call("DELETE", Target.of("regions", ref).with("node", node), null);
+    }
+
+    /** Starts a copy to a peer. */
+    public Transfer push(Region region, String node, TransferOptions options) {
+        return start(side(region.id(), region.node()), region.name().orElse(null), node, options);
+    }
+
+    public Transfer push(String ref, String node, TransferOptions options) {
+        return start(ref, client.node, node, options);
+    }
+
+    /** Starts a copy from a peer. */
+    public Transfer pull(String ref, String node, TransferOptions options) {
+        return start(ref, node, client.node, options);
+    }
+
+    /** Starts a copy within this node. */
+    public Transfer copy(String ref, String destination, TransferOptions options) {
+        return start(ref, client.node, client.node, options.to(destination));
+    }
+
+    public Transfer transfer(String id) {
+        return new Transfer(client, client.get(Target.of("transfers", id)));
+    }
+
+    /** The running and the recent ones, newest first. */
+    public List<Transfer> transfers() {
+        return client.get(Target.of("/transfers").with("limit", LONGEST_TRANSFER_LIST)).objects("transfers").stream()
+                .map(info -> new Transfer(client, info))
+                .toList();
+    }
+
+    /** Has {@code node}, {@code version}, {@code capacityBytes}, {@code usedBytes} and more. */
+    public JsonObject node() {
+        return client.get(Target.of("/node"));
+    }
+
+    public List<JsonObject> holds() {
+        return client.get(Target.of("/holds")).objects("holds");
+    }
+
+    public List<JsonObject> peers() {
+        return client.get(Target.of("/peers")).objects("peers");
+    }
+
+    public JsonObject devices() {
+        return client.get(Target.of("/devices"));
+    }
+
+    /** The health report, whether its {@code status} is {@code UP} or not. */
+    public JsonObject health() {
+        return client.overHttp(http -> {
+            try (HttpExchange exchange = http.start("GET", Target.of("/actuator/health"), "", 0)) {
+                if (exchange.response().status() != 503) {
+                    exchange.expectSuccess();
+                }
+                return exchange.json();
+            }
+        });
+    }
+
+    /** In Prometheus's text format. */
+    public String metrics() {
+        return client.overHttp(http -> {
+            try (HttpExchange exchange = http.start("GET", Target.of("/actuator/prometheus"), "", 0)) {
+                exchange.expectSuccess();
+                return exchange.text();
+            }
+        });
+    }
+
+    /** Pairs the caller's own RC queue pair with one of the broker's, for one-sided use of an rkey. Experimental. */
+    public Connection createConnection(ConnectionSpec spec) {
+        return Connection.of(client.call("POST", Target.of("/connections"), spec.body));
+    }
+
+    public void deleteConnection(String id) {
+        client.call("DELETE", Target.of("connections", id), null);
+    }
+
+    /** Ends the waits, closes every region, and deletes those made here and not kept. Windows stay valid. */
+    @Override
+    public void close() {
+        client.close();
+    }
+
+    @Override
+    public String toString() {
+        return "Broker " + client.node + " at " + url() + (isLocal() ? ", local" : ", HTTP only");
+    }
+
+    private Region hold(String op, JsonObject request) {
+        return new Region(client, client.session().hold(op, request));
+    }
+
+    private Transfer start(String ref, String from, String to, TransferOptions options) {
+        boolean needsLookup = Region.isId(ref) && !options.destination.has("region");
+        String name = needsLookup ? get(ref, from, Wait.NONE).name().orElse(null) : ref;
+        return start(side(ref, from), name, to, options);
+    }
+
+    private Transfer start(JsonObject source, @Nullable String sourceName, String to, TransferOptions options) {
+        JsonObject destination = options.destination.has("region")
+                ? options.destination
+                : options.destination.with("region", sourceName);
+        JsonObject body = options.fields.with("source", source).with("destination", destination.with("node", to));
+        Target target = Target.of("/transfers")
+                .waiting(Deadline.after(options.firstWait).pollMs());
+        return new Transfer(client, client.call("POST", target, body));
+    }
+
+    private static JsonObject side(String ref, String node) {
+        return JsonObject.EMPTY.with("node", node).with("region", ref);
+    }
+}

@@ -1,0 +1,11 @@
+package dev.boltmem.client;
+
+/** The broker has stopped or restarted, and its regions went with it. Connect again. */
+public final class BrokerGoneException extends BrokerUnreachableException {
+    BrokerGoneException(String socket) {
+        super(
+                "The broker at " + socket
+                        + " has stopped or restarted, and its regions went with it. Call Broker.connect() again.",
+                null);
+    }
+}

@@ -1,0 +1,127 @@
+package dev.boltmem.client;
+
+import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
+import java.util.Objects;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** What a broker object shares with its regions and transfers. It closes itself once all of them are unreachable. */
+final class Client {
+    final String url;
+    final String node;
+    private final Http http;
+    private final @Nullable Session session;
+    private final String whyRemote;
+    private final Cleaner.Cleanable closing;
+
+    private Client(Http http, String node, @Nullable Session session, String whyRemote) {
+        this.url = http.endpoint.url;
+        this.node = node;
+        this.http = http;
+        this.session = session;
+        this.whyRemote = whyRemote;
+        this.closing = Background.onceUnreachable(this, () -> {
+            http.close();
+            if (session != null) {
+                session.leave();
+            }
+        });
+    }
+
+    static Client connect(ConnectOptions options) {
+        Http http = new Http(new Endpoint(options), options.resolvedTimeout());
+        try {
+            JsonObject node = http.get(Target.of("/node"));
+            if (!node.has("node") || !node.has("epoch") || !node.has("socket")) {
+                throw new ProtocolException(http.endpoint.url + " did not describe a node. Is it a boltmem broker?");
+            }
+            return options.usesSocket()
+                    ? withSocket(http, node, options)
+                    : new Client(http, node.text("node"), null, "it was connected with local(false)");
+        } catch (RuntimeException failure) {
+            http.close();
+            throw failure;
+        }
+    }
+
+    private static Client withSocket(Http http, JsonObject node, ConnectOptions options) {
+        String path = Objects.requireNonNullElse(options.resolvedSocket(), node.text("socket"));
+        try {
+            return new Client(
+                    http, node.text("node"), Session.open(path, node.text("epoch"), options.resolvedTimeout()), "");
+        } catch (NotLocalException cause) {
+            if (options.needsSocket()) {
+                throw new NotLocalException("Cannot share memory with the broker at " + http.endpoint.url + ": "
+                        + cause.getMessage() + ".");
+            }
+            return new Client(http, node.text("node"), null, String.valueOf(cause.getMessage()));
+        }
+    }
+
+    boolean isLocal() {
+        return session != null;
+    }
+
+    void check() {
+        http.checkOpen();
+        if (session != null) {
+            session.slabs.checkBrokerAlive();
+        }
+    }
+
+    JsonObject get(Target target) {
+        return call("GET", target, null);
+    }
+
+    JsonObject call(String method, Target target, @Nullable JsonObject body) {
+        return overHttp(connections -> connections.call(method, target, body));
+    }
+
+    <T> T overHttp(Function<Http, T> work) {
+        try {
+            return work.apply(http());
+        } finally {
+            Reference.reachabilityFence(this);
+        }
+    }
+
+    /** The caller keeps this object reachable while it uses the result. */
+    Http http() {
+        check();
+        return http;
+    }
+
+    Session session() {
+        check();
+        if (session == null) {
+            throw new NotLocalException("The broker at " + url + " is reached over HTTP only, since " + whyRemote
+                    + ". Use read() and write().");
+        }
+        return session;
+    }
+
+    JsonObject awaitRegion(String ref, @Nullable String peer, Wait wait) {
+        Target target = Target.of("regions", ref)
+                .with("node", peer)
+                .with("signal", wait.leastSignal() == 0 ? null : wait.leastSignal())
+                .with("sealed", wait.needsSeal() ? true : null);
+        Deadline deadline = Deadline.after(wait.timeout());
+        while (true) {
+            int waitMs = deadline.pollMs();
+            boolean last = deadline.leftMs() <= waitMs;
+            try {
+                return get(target.waiting(waitMs));
+            } catch (ApiException.RegionNotFound | ApiException.ConditionNotMet unmet) {
+                // A missing id never appears, so the broker does not wait for one.
+                if (last || (unmet instanceof ApiException.RegionNotFound && Region.isId(ref))) {
+                    throw unmet;
+                }
+            }
+        }
+    }
+
+    void close() {
+        closing.clean();
+    }
+}
