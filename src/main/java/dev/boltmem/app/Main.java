@@ -1,10 +1,37 @@
 package dev.boltmem.app;
 
-/** The jar's entry point. */
+import dev.boltmem.cli.Cli;
+import java.util.Arrays;
+import java.util.Set;
+
+/** The jar's entry point: it serves, or runs a command. */
 public final class Main {
+    private static final Set<String> QUESTIONS = Set.of("--help", "--version", "-h", "-V");
+    private static final int USAGE_EXIT_CODE = 2;
+
     private Main() {}
 
     public static void main(String[] arguments) {
-        Server.serve(arguments);
+        boolean saysServe = arguments.length > 0 && arguments[0].equals("serve");
+        String[] settings = saysServe ? Arrays.copyOfRange(arguments, 1, arguments.length) : arguments;
+        boolean isCommand = !saysServe && arguments.length > 0 && !arguments[0].startsWith("--");
+        if (isCommand) {
+            System.exit(Cli.run(arguments));
+        }
+        for (String setting : settings) {
+            if (QUESTIONS.contains(setting)) {
+                System.exit(saysServe ? Cli.run("serve", setting) : Cli.run(setting));
+            }
+        }
+        for (String setting : settings) {
+            // Spring would ignore the word, so `boltmem --url=... ls` would start a broker.
+            if (!setting.startsWith("--")) {
+                System.err.println("boltmem: \"" + setting
+                        + "\" is out of place. A command comes first, as in `boltmem ls --json`,"
+                        + " and the broker's settings have the form --KEY=VALUE.");
+                System.exit(USAGE_EXIT_CODE);
+            }
+        }
+        Server.serve(settings);
     }
 }

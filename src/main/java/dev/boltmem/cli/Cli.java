@@ -1,0 +1,112 @@
+package dev.boltmem.cli;
+
+import dev.boltmem.doctor.DoctorCommand;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+
+/** The command line. It never starts Spring. */
+public final class Cli {
+    private static final List<String> COMMANDS =
+            List.of("serve", "ls", "create", "put", "get", "rm", "push", "pull", "peers", "status", "doctor");
+
+    private Cli() {}
+
+    /** Returns the exit code. The first argument is a command, or asks for help or the version. */
+    public static int run(String... arguments) {
+        // Spares picocli a search for Groovy and for classes that no option uses.
+        System.setProperty("picocli.disable.closures", "true");
+        System.setProperty("picocli.converters.excludes", "java.sql.*,java.time.*");
+        return run(Streams.standard(), arguments);
+    }
+
+    static int run(Streams streams, String... arguments) {
+        String first = arguments[0];
+        if (!COMMANDS.contains(first) && !first.startsWith("-") && !first.equals("help")) {
+            streams.complain(
+                    "There is no command \"" + first + "\". The commands are: " + String.join(", ", COMMANDS) + ".");
+            return ExitCode.USAGE.number;
+        }
+        int code = parser(streams, first).execute(first.equals("help") ? asHelpOption(arguments) : arguments);
+        boolean written = streams.flush();
+        if (code == 0 && !written) {
+            streams.complain("Cannot write to standard output.");
+            return ExitCode.FAILURE.number;
+        }
+        return code;
+    }
+
+    private static String[] asHelpOption(String[] arguments) {
+        return arguments.length > 1 ? new String[] {arguments[1], "--help"} : new String[] {"--help"};
+    }
+
+    private static CommandLine parser(Streams streams, String first) {
+        CommandLine parser = new CommandLine(new Root());
+        parser.getCommandSpec()
+                .usageMessage()
+                .exitCodeListHeading("%nExit codes:%n")
+                .exitCodeList(ExitCode.meanings());
+        // Reading a command's annotations takes time, so only the one that will run is added.
+        for (String name : COMMANDS.contains(first) ? List.of(first) : COMMANDS) {
+            parser.addSubcommand(name, command(name, streams));
+        }
+        return parser.setExpandAtFiles(false)
+                .setOut(streams.out)
+                .setErr(streams.err)
+                .setParameterExceptionHandler((mistake, arguments) -> {
+                    streams.complain(String.valueOf(mistake.getMessage()));
+                    streams.err.println(
+                            "See `" + mistake.getCommandLine().getCommandSpec().qualifiedName() + " --help`.");
+                    return ExitCode.USAGE.number;
+                });
+    }
+
+    private static Object command(String name, Streams streams) {
+        return switch (name) {
+            case "serve" -> new Serve(streams);
+            case "ls" -> new ListCommand(streams);
+            case "create" -> new CreateCommand(streams);
+            case "put" -> new PutCommand(streams);
+            case "get" -> new GetCommand(streams);
+            case "rm" -> new RemoveCommand(streams);
+            case "push" -> new TransferCommand.Push(streams);
+            case "pull" -> new TransferCommand.Pull(streams);
+            case "peers" -> new PeersCommand(streams);
+            case "status" -> new StatusCommand(streams);
+            case "doctor" -> new DoctorCommand();
+            default -> throw new IllegalArgumentException(name);
+        };
+    }
+
+    @Command(
+            name = "boltmem",
+            mixinStandardHelpOptions = true,
+            versionProvider = Version.class,
+            synopsisSubcommandLabel = "[COMMAND]",
+            description = "Shared memory for inference workers. With no command, it serves.")
+    static final class Root {}
+
+    /** Only its help is here: serving is the entry point's business. */
+    @Command(
+            mixinStandardHelpOptions = true,
+            versionProvider = Version.class,
+            customSynopsis = "boltmem serve [--KEY=VALUE...]",
+            description = {
+                "Run the broker.",
+                "Keys are Spring properties, as in --boltmem.capacity=64GiB or --server.port=7470."
+            })
+    static final class Serve implements Callable<Integer> {
+        private final Streams streams;
+
+        Serve(Streams streams) {
+            this.streams = streams;
+        }
+
+        @Override
+        public Integer call() {
+            streams.complain("Settings have the form --KEY=VALUE.");
+            return ExitCode.USAGE.number;
+        }
+    }
+}
