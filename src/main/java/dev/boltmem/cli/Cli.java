@@ -23,22 +23,21 @@ public final class Cli {
 
     static int run(Streams streams, String... arguments) {
         String first = arguments[0];
-        if (!COMMANDS.contains(first) && !first.startsWith("-") && !first.equals("help")) {
+        if (first.equals("help")) {
+            return arguments.length > 1 ? run(streams, arguments[1], "--help") : run(streams, "--help");
+        }
+        if (!COMMANDS.contains(first) && !first.startsWith("-")) {
             streams.complain(
                     "There is no command \"" + first + "\". The commands are: " + String.join(", ", COMMANDS) + ".");
             return ExitCode.USAGE.number;
         }
-        int code = parser(streams, first).execute(first.equals("help") ? asHelpOption(arguments) : arguments);
+        int code = parser(streams, first).execute(arguments);
         boolean written = streams.flush();
         if (code == 0 && !written) {
             streams.complain("Cannot write to standard output.");
             return ExitCode.FAILURE.number;
         }
         return code;
-    }
-
-    private static String[] asHelpOption(String[] arguments) {
-        return arguments.length > 1 ? new String[] {arguments[1], "--help"} : new String[] {"--help"};
     }
 
     private static CommandLine parser(Streams streams, String first) {

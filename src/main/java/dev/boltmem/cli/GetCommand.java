@@ -54,7 +54,7 @@ final class GetCommand extends BrokerCommand {
 
     @Override
     void run(Broker broker, Undo undo) {
-        boolean toStandardOutput = file.equals("-");
+        boolean toStandardOutput = file.equals("-") || file.equals("/dev/stdout");
         if (toStandardOutput && json) {
             throw CommandFailure.usage("--json and the region's bytes cannot both go to standard output.");
         }

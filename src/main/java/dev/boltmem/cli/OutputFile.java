@@ -26,8 +26,7 @@ final class OutputFile implements AutoCloseable {
     static OutputFile open(Path path) {
         try {
             boolean exists = Files.exists(path);
-            boolean descriptor =
-                    path.startsWith("/dev/fd") || path.startsWith("/dev/stdout") || path.startsWith("/dev/stderr");
+            boolean descriptor = path.startsWith("/dev/fd") || path.startsWith("/dev/stderr");
             if (descriptor || (exists && !Files.isRegularFile(path))) {
                 return new OutputFile(Files.newOutputStream(path, StandardOpenOption.APPEND), path, null);
             }

@@ -37,6 +37,7 @@ final class Streams {
                 told == null ? hasTerminal() : Boolean.parseBoolean(told));
     }
 
+    @SuppressWarnings("SystemConsoleNull") // Newer versions are asked below.
     private static boolean hasTerminal() {
         Console console = System.console();
         try {

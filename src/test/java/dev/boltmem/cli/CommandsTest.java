@@ -231,6 +231,7 @@ class CommandsTest {
             assertThat(manual).contains("| " + code + " | " + meaning + " |");
         });
         assertThat(runExactly("doctor", "--help").expect(0).out()).contains("boltmem doctor");
+        runExactly("help", "list").expect(2);
         assertThat(runExactly("help", "put").expect(0).out()).contains("boltmem put", "--seal");
         assertThat(runExactly("--version").expect(0).out())
                 .isEqualTo("boltmem " + HERE.json("/node").get("version").asString() + "\n");

@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.boltmem.testing.Eventually;
 import dev.boltmem.testing.TestBroker;
 import java.io.IOException;
-import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -75,7 +74,7 @@ class BrokerProcessTest {
 
     @Test
     void aStoppedBrokerCostsDeadlinesButNoHolds() throws Exception {
-        ConnectOptions impatient = options.timeout(Duration.ofSeconds(1));
+        ConnectOptions impatient = options.timeout(Duration.ofSeconds(2));
         Eventually.holds(
                 () -> assertThatCode(() -> Broker.connect(impatient.local(true)).close())
                         .doesNotThrowAnyException());
@@ -104,7 +103,7 @@ class BrokerProcessTest {
                 assertThat(patient.regions().map(Region::id)).containsExactly(held.id());
                 assertThat(patient.holds()).hasSize(2);
             });
-            Reference.reachabilityFence(mine);
+            mine.close();
         }
     }
 

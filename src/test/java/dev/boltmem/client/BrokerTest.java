@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.boltmem.common.Code;
 import dev.boltmem.testing.Bytes;
-import java.lang.ref.Reference;
 import java.net.InetAddress;
 import java.nio.FloatBuffer;
 import java.nio.file.Files;
@@ -35,7 +34,7 @@ class BrokerTest extends ClientTestBase {
                 .isNotBlank();
         assertThat(broker.health().text("status")).isEqualTo("UP");
         assertThat(broker.metrics()).contains("boltmem_");
-        Reference.reachabilityFence(region);
+        region.close();
     }
 
     @Test

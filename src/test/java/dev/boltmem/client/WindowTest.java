@@ -8,7 +8,6 @@ import dev.boltmem.testing.Eventually;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.lang.ref.Reference;
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -62,6 +61,7 @@ class WindowTest extends ClientTestBase {
 
         collectWindows(derivations.size());
 
+        assertThat(derived).allMatch(Buffer::isDirect);
         derived.clear();
         collectWindows(0);
     }
@@ -81,7 +81,7 @@ class WindowTest extends ClientTestBase {
 
         Bytes.assertSame(HERE.read("second"), new byte[MIB]);
         assertThat(figure("drainingBytes")).isEqualTo(MIB);
-        Reference.reachabilityFence(window);
+        assertThat(window.flip()).isEqualTo(ByteBuffer.wrap(Bytes.random(MIB, 2)));
     }
 
     @Test

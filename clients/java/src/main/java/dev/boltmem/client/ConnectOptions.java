@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 /** How to reach a broker. It is immutable: each method returns a copy. */
 public final class ConnectOptions {
     private static final String DEFAULT_URL = "http://127.0.0.1:7470";
-    private static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(120);
+    private static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(2);
 
     private final JsonObject given;
 

@@ -89,6 +89,7 @@ record StreamedBytes(Client client, String id) implements RegionBytes {
     }
 
     @Override
+    @SuppressWarnings("ReachabilityFenceUsage") // try-with-resources is the finally block
     public void close() {
         Reference.reachabilityFence(client);
     }
