@@ -7,9 +7,11 @@ import argparse
 import statistics
 import sys
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-import torch
+import torch  # type: ignore[import-not-found, unused-ignore]
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
@@ -17,8 +19,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 import boltmem
 from brokers import BrokerProcess
 
+Rates = dict[str, float]
 
-def seconds(action):
+
+def seconds(action: Callable[[], object]) -> float:
     torch.cuda.synchronize()
     start = time.perf_counter()
     action()
@@ -26,16 +30,16 @@ def seconds(action):
     return time.perf_counter() - start
 
 
-def rates(tensors, copy, rounds):
+def rates(tensors: dict[str, torch.Tensor], copy: Callable[[torch.Tensor], object], rounds: int) -> Rates:
     """Median GB/s for each tensor. They take turns, so that drift hits all alike; the first round only warms up."""
-    times = [{name: seconds(lambda t=tensor: copy(t)) for name, tensor in tensors.items()} for _ in range(rounds + 1)]
+    times = [{name: seconds(partial(copy, tensor)) for name, tensor in tensors.items()} for _ in range(rounds + 1)]
     return {
         name: tensor.nbytes / statistics.median(row[name] for row in times[1:]) / 1e9
         for name, tensor in tensors.items()
     }
 
 
-def measure(broker, size, rounds):
+def measure(broker: boltmem.Broker, size: int, rounds: int) -> tuple[Rates, Rates]:
     gpu = torch.randint(256, (size,), dtype=torch.uint8, device="cuda")
     pinned = torch.empty(size, dtype=torch.uint8, pin_memory=True).copy_(gpu)
     region, sealed, unregistered = (broker.create(size) for _ in range(3))
@@ -56,7 +60,7 @@ def measure(broker, size, rounds):
     return to_gpu, rates(writable, lambda tensor: tensor.copy_(gpu, non_blocking=True), rounds)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mib", type=int, default=1024, help="the size of each copy")
     parser.add_argument("--rounds", type=int, default=20)

@@ -1,5 +1,6 @@
 """Shared memory that numpy, PyTorch, MLX and RDMA use without a copy. Start with `connect`."""
 
+from .broadcast import Broadcast
 from .broker import Broker, connect
 from .errors import (
     ApiError,
@@ -17,6 +18,7 @@ from .errors import (
     ForkedError,
     InternalError,
     InvalidRequestError,
+    InvalidWeightsError,
     LimitExceededError,
     LinkFailedError,
     MethodNotAllowedError,
@@ -41,13 +43,16 @@ from .errors import (
     WriteRunningError,
 )
 from .region import Region
+from .tensor import Tensor
 from .transfer import Transfer
+from .weights import Weights
 
 __version__ = "0.1.0"
 
 __all__ = [
     "ApiError",
     "BoltmemError",
+    "Broadcast",
     "Broker",
     "BrokerGoneError",
     "BrokerUnreachableError",
@@ -62,6 +67,7 @@ __all__ = [
     "ForkedError",
     "InternalError",
     "InvalidRequestError",
+    "InvalidWeightsError",
     "LimitExceededError",
     "LinkFailedError",
     "MethodNotAllowedError",
@@ -80,11 +86,13 @@ __all__ = [
     "RegionSealedError",
     "RequirementNotMetError",
     "ShuttingDownError",
+    "Tensor",
     "Transfer",
     "TransferCancelledError",
     "TransferNotFoundError",
     "TransferTimeoutError",
     "UnauthorizedError",
+    "Weights",
     "WriteRunningError",
     "connect",
 ]

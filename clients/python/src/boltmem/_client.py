@@ -55,10 +55,17 @@ class Client:
             )
         return session
 
-    def await_region(self, ref: str, signal: int | None, sealed: bool, timeout: float, node: str | None) -> Json:
+    def await_region(
+        self, ref: str, signal: int | None, sealed: bool, timeout: float, node: str | None, *, checksum: bool = False
+    ) -> Json:
         path = path_of("regions", ref)
         end = time.monotonic() + checked_seconds("timeout", timeout)
-        conditions = {"signal": signal, "sealed": "true" if sealed else None, "node": node}
+        conditions = {
+            "signal": signal,
+            "sealed": "true" if sealed else None,
+            "checksum": "true" if checksum else None,
+            "node": node,
+        }
         while True:
             try:
                 return self.http.json("GET", path, None, waitMs=poll_ms(end - time.monotonic()) or None, **conditions)

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from . import _dtypes, transfer
+from . import _dtypes, _loading, transfer
 from ._client import Client
-from ._deadline import checked_seconds
+from ._deadline import checked_seconds, poll_ms
 from ._http import Http, path_of
 from ._json import Json, given
 from ._layout import Shape, dimensions, whole_number
 from ._session import Session
+from .broadcast import Broadcast
 from .errors import InvalidRequestError, NotLocalError, ProtocolError, RegionFailedError, RegionNotFoundError
 from .region import Region
 from .transfer import Transfer, TransferOptions
+from .weights import Weights, open_weights
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -189,6 +191,48 @@ class Broker:
         listed = self._client.http.json("GET", "/transfers", limit=limit)["transfers"]
         return [Transfer(self._client, info) for info in listed]
 
+    def push_to_all(
+        self,
+        region: str | Region,
+        nodes: Iterable[str] | None = None,
+        *,
+        transport: Literal["auto", "rdma", "tcp"] | None = None,
+        timeout_ms: int | None = None,
+        wait: float = 0,
+    ) -> Broadcast:
+        """Starts to put a sealed region or a loaded model on every other node, or on `nodes`.
+
+        What a node already has is skipped, so a second call resumes the first. The keywords are those of `push`.
+        """
+        if nodes is not None and not isinstance(nodes, Iterable):
+            raise InvalidRequestError(f"nodes must be a list of node names, not {nodes!r}.")
+        request = given(
+            region=_ref_of(region),
+            nodes=None if nodes is None else [nodes] if isinstance(nodes, str) else list(nodes),
+            transport=transport,
+            timeoutMs=timeout_ms,
+        )
+        wait_ms = poll_ms(checked_seconds("wait", wait))
+        return Broadcast(self._client, self._client.http.json("POST", "/broadcasts", request, waitMs=wait_ms or None))
+
+    def broadcast(self, broadcast_id: str) -> Broadcast:
+        return Broadcast(self._client, self._client.http.json("GET", path_of("broadcasts", broadcast_id)))
+
+    def load_safetensors(self, path: str | os.PathLike[str], *, name: str) -> Weights:
+        """Reads a safetensors file, or a sharded folder, into sealed regions that outlive this process.
+
+        If it fails, it leaves nothing behind.
+        """
+        return _loading.load(self, path, name)
+
+    def tensors(self, name: str, *, timeout: float = 0) -> Weights:
+        """Holds a model, after waiting up to `timeout` seconds for it to be loaded or pushed here."""
+        return open_weights(self, name, timeout)
+
+    def unload(self, name: str) -> None:
+        """Deletes a model from this node, or what a push that was cut short left of one. Views stay valid."""
+        _loading.unload(self, name)
+
     def node(self) -> dict[str, Any]:
         """The JSON of GET /node: `node`, `version`, `capacityBytes`, `usedBytes` and more."""
         return self._client.http.json("GET", "/node")
@@ -198,6 +242,10 @@ class Broker:
 
     def peers(self) -> list[dict[str, Any]]:
         return list(self._client.http.json("GET", "/peers")["peers"])
+
+    def topology(self) -> dict[str, Any]:
+        """The JSON of GET /topology: the names of the `nodes`, and the `links` between them."""
+        return self._client.http.json("GET", "/topology")
 
     def devices(self) -> dict[str, Any]:
         return self._client.http.json("GET", "/devices")

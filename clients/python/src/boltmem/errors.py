@@ -42,6 +42,10 @@ class NotLocalError(CannotShareError):
     """The broker's memory is out of this process's reach, so only HTTP works."""
 
 
+class InvalidWeightsError(BoltmemError, ValueError):
+    """The files, or the regions, are not a whole model in a format that this client reads."""
+
+
 class ApiError(BoltmemError):
     """A refusal. One with a `code` that this version lacks is raised as this class itself."""
 
@@ -49,6 +53,8 @@ class ApiError(BoltmemError):
     status = 0
     transfer: Mapping[str, Any] | None = None
     """The JSON of the transfer that failed, if one did."""
+    broadcast: Mapping[str, Any] | None = None
+    """The JSON of the broadcast that failed, if one did."""
 
     @property
     def detail(self) -> str:
@@ -128,7 +134,7 @@ class WriteRunningError(ApiError):
 
 
 class ConditionNotMetError(ApiError):
-    """The wait ended before the signal or the seal came."""
+    """The wait ended before the signal, the seal or the checksum came."""
 
     code, status = "condition_not_met", 409
 
@@ -228,4 +234,5 @@ def from_problem(problem: Mapping[str, Any]) -> ApiError:
     error.code = problem["code"]
     error.status = problem.get("status", error.status)
     error.transfer = problem.get("transfer")
+    error.broadcast = problem.get("broadcast")
     return error

@@ -215,6 +215,13 @@ class Region:
         self._check()
         return self._update(self._client.await_region(self.id, signal, sealed, timeout, self._peer()))
 
+    def checksum(self, *, timeout: float = 600) -> str:
+        """A sealed region's "sha256:HEX". The broker computes it when first asked, and this waits for that."""
+        self._check()
+        info = self._client.await_region(self.id, None, False, timeout, self._peer(), checksum=True)
+        self._update(info)
+        return str(info["checksum"])
+
     def seal(self) -> Region:
         """Makes the region read-only for good."""
         return self._post("seal", None)
