@@ -1,4 +1,4 @@
-"""Runs each example in docs/python.md, as it is printed there."""
+"""Runs each example in the client's pages, as it is printed there."""
 
 import re
 
@@ -7,15 +7,23 @@ import pytest
 from brokers import REPOSITORY
 from support import extra, run_worker
 
-EXAMPLES = re.findall(r"^```python\n(.*?)^```", (REPOSITORY / "docs/python.md").read_text(), re.MULTILINE | re.DOTALL)
+PAGES = {
+    page: re.findall(
+        r"^```python\n(.*?)^```", (REPOSITORY / f"docs/{page}.md").read_text("utf-8"), re.MULTILINE | re.DOTALL
+    )
+    for page in ("python", "weights", "kv-cache")
+}
+EXAMPLES = {f"{page}-{number}": example for page, examples in PAGES.items() for number, example in enumerate(examples)}
 
 
-def test_the_page_has_examples():
-    assert EXAMPLES
+def test_each_page_has_examples():
+    assert all(PAGES.values())
 
 
-@pytest.mark.parametrize("example", EXAMPLES, ids=range(len(EXAMPLES)))
+@pytest.mark.parametrize("example", EXAMPLES.values(), ids=EXAMPLES)
 def test_an_example_prints_what_its_comments_say(example, alpha, broker, peer, tmp_path, monkeypatch):
+    if "safetensors" in example:
+        extra("safetensors")
     if ".mlx(" in example:
         extra("mlx.core")
     if ".torch(" in example and not extra("torch").cuda.is_available() and "cuda" in example:
