@@ -22,6 +22,7 @@ class ArchitectureTest {
             "region",
             "worker",
             "peer",
+            "mesh",
             "transfer",
             "tcp",
             "rdma",

@@ -10,6 +10,8 @@ import dev.boltmem.memory.Allocator;
 import dev.boltmem.memory.Registrar;
 import dev.boltmem.memory.Scrubber;
 import dev.boltmem.memory.SlabFactory;
+import dev.boltmem.mesh.Topology;
+import dev.boltmem.mesh.Tunnels;
 import dev.boltmem.peer.PeerDirectories;
 import dev.boltmem.peer.PeerPort;
 import dev.boltmem.peer.Peers;
@@ -18,6 +20,7 @@ import dev.boltmem.rdma.Connections;
 import dev.boltmem.rdma.Ports;
 import dev.boltmem.rdma.RdmaService;
 import dev.boltmem.rdma.VerbsRegistrar;
+import dev.boltmem.region.Checksums;
 import dev.boltmem.region.Holds;
 import dev.boltmem.region.LocalDirectory;
 import dev.boltmem.region.RegionViews;
@@ -25,6 +28,7 @@ import dev.boltmem.region.Regions;
 import dev.boltmem.region.Registrations;
 import dev.boltmem.region.Waits;
 import dev.boltmem.tcp.TcpService;
+import dev.boltmem.transfer.Broadcasts;
 import dev.boltmem.transfer.Leases;
 import dev.boltmem.transfer.Transfers;
 import dev.boltmem.worker.SocketFile;
@@ -56,7 +60,9 @@ public final class Broker implements AutoCloseable {
     public final WorkerServer workers;
     public final Peers peers;
     public final PeerDirectories directories;
+    public final Topology topology;
     public final Transfers transfers;
+    public final Broadcasts broadcasts;
     public final Connections connections;
     public final @Nullable Integer peerPort;
 
@@ -96,9 +102,15 @@ public final class Broker implements AutoCloseable {
 
             peers = new Peers(identity);
             Leases leases = new Leases(regions, holds);
-            directories = new PeerDirectories(peers, new LocalDirectory(regions, waits, views));
+            directories =
+                    new PeerDirectories(peers, new LocalDirectory(regions, waits, own(new Checksums(holds)), views));
             peers.addService(directories);
-            transfers = new Transfers(identity, regions, waits, allocator, peers, leases, timers, clock, meters);
+            topology = new Topology(identity, peers, timers);
+            peers.addService(topology);
+            peers.expect(node -> topology.graph().reachableFrom(identity.name()).contains(node));
+            transfers =
+                    new Transfers(identity, regions, waits, allocator, peers, topology, leases, timers, clock, meters);
+            broadcasts = new Broadcasts(identity, regions, peers, topology, transfers, directories, clock);
             peers.addService(new TcpService(settings.tcpStreams(), leases, timers));
             peers.addService(new RdmaService(identity, ports, leases, holds, clock));
             peerPort = settings.peering() == null ? null : openPeerPort(settings.peering(), timers, clock);
@@ -112,7 +124,8 @@ public final class Broker implements AutoCloseable {
 
     private int openPeerPort(Settings.Peering peering, Timers timers, Clock clock) throws IOException {
         PeerPort port = own(new PeerPort(identity, peers, peering.address(), peering.secret(), timers, clock));
-        peering.peers().forEach(port::keepDialling);
+        peers.addService(own(new Tunnels(identity, peers, topology, port, timers)));
+        port.start(peering.peers());
         return port.port();
     }
 
@@ -123,6 +136,7 @@ public final class Broker implements AutoCloseable {
 
     /** Ends transfers and waits, so that their HTTP requests can be answered before the server stops. */
     void stopWork() {
+        broadcasts.close();
         transfers.close();
         waits.failAll(Problem.of(Code.SHUTTING_DOWN, "Node %s is shutting down.", identity.name()));
     }

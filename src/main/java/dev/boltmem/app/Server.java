@@ -1,14 +1,17 @@
 package dev.boltmem.app;
 
 import dev.boltmem.common.Json;
+import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Sizes;
 import dev.boltmem.common.Text;
+import dev.boltmem.mesh.Topology;
 import dev.boltmem.peer.Peers;
 import dev.boltmem.rdma.Connections;
 import dev.boltmem.region.RegionDirectory;
 import dev.boltmem.region.RegionViews;
 import dev.boltmem.region.Regions;
+import dev.boltmem.transfer.Broadcasts;
 import dev.boltmem.transfer.Transfers;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
@@ -67,6 +70,21 @@ public class Server {
     @Bean(destroyMethod = "")
     Transfers transfers(Broker broker) {
         return broker.transfers;
+    }
+
+    @Bean(destroyMethod = "")
+    Broadcasts broadcasts(Broker broker) {
+        return broker.broadcasts;
+    }
+
+    @Bean
+    NodeIdentity identity(Broker broker) {
+        return broker.identity;
+    }
+
+    @Bean
+    Topology topology(Broker broker) {
+        return broker.topology;
     }
 
     @Bean

@@ -2,6 +2,8 @@ package dev.boltmem.common;
 
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -32,6 +34,15 @@ public final class Futures {
             return work.get();
         } catch (RuntimeException failure) {
             return CompletableFuture.failedFuture(Problem.from(failure));
+        }
+    }
+
+    /** Runs work on a pool whose queue has room for all that its owner lets in, so that only closing rejects it. */
+    public static <T> CompletableFuture<T> supply(Executor pool, Supplier<T> work) {
+        try {
+            return CompletableFuture.supplyAsync(work, pool);
+        } catch (RejectedExecutionException closed) {
+            return CompletableFuture.failedFuture(Problem.of(Code.SHUTTING_DOWN, "The broker is shutting down."));
         }
     }
 

@@ -65,7 +65,8 @@ final class Dialer implements Runnable {
 
     private boolean isConnected(InetAddress address) {
         String node = nodeAt.get(address);
-        return node != null && (peers.isSelf(node) || peers.find(node) != null);
+        Peer peer = node == null ? null : peers.find(node);
+        return peer != null ? peer.isDirect() : node != null && peers.isSelf(node);
     }
 
     private static String hint(IOException failure) {

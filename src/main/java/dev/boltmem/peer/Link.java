@@ -1,6 +1,7 @@
 package dev.boltmem.peer;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,6 +25,11 @@ public interface Link {
             @Nullable Integer messageBytes) {}
 
     Transport transport();
+
+    /** The nodes that its bytes pass through, in order from this one. */
+    default List<String> relays() {
+        return List.of();
+    }
 
     boolean isUp();
 

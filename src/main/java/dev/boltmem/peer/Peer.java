@@ -1,10 +1,9 @@
 package dev.boltmem.peer;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.boltmem.common.Futures;
 import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.common.Problem;
+import dev.boltmem.common.Threads;
 import dev.boltmem.common.Timers;
 import dev.boltmem.platform.NativeSocket;
 import dev.boltmem.wire.Message;
@@ -19,6 +18,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -31,18 +31,32 @@ public final class Peer {
         NativeSocket dial(String purpose) throws IOException;
     }
 
+    /** Where the other node is. Only the side of a direct session that dialled has a dialer. */
+    record Whereabouts(
+            String address, boolean isDirect, @Nullable StreamDialer dialer) {
+        static Whereabouts through(List<String> relays) {
+            return new Whereabouts("through " + String.join(", ", relays), false, null);
+        }
+    }
+
+    record CallBack(long number, String purpose) {}
+
     public static final int HEARTBEAT_MS = 250;
     static final int SILENCE_TIMEOUT_MS = 4000;
 
     private static final Op<Message.Empty, Message.Empty> HEARTBEAT = Op.notice("heartbeat", Message.Empty.class);
 
+    private static final Op<CallBack, Message.Empty> CALL_BACK = Op.notice("stream.callBack", CallBack.class);
+    private static final String CALL_BACK_KIND = "callBack";
+
     private final NodeIdentity identity;
     private final String session;
-    private final String address;
+    private final Whereabouts whereabouts;
     private final int peerPort;
     private final Rpc rpc;
     private final Clock clock;
-    private final @Nullable StreamDialer dialer;
+    private final Map<String, CompletableFuture<NativeSocket>> awaitedStreams = new ConcurrentHashMap<>();
+    private final AtomicLong lastCallBack = new AtomicLong();
     private final CompletableFuture<Void> ready = new CompletableFuture<>();
     private final List<Link> links = new CopyOnWriteArrayList<>();
     private final List<Runnable> linkListeners = new CopyOnWriteArrayList<>();
@@ -50,15 +64,22 @@ public final class Peer {
     private volatile String whyNoRdma = "The two nodes have not compared their RDMA ports yet.";
     private volatile long lastHeardNanos;
 
-    Peer(Hello hello, String address, Rpc rpc, Clock clock, @Nullable StreamDialer dialer) {
+    Peer(Hello hello, Whereabouts whereabouts, Rpc rpc, Clock clock) {
         this.identity = new NodeIdentity(hello.node(), hello.epoch());
         this.session = hello.session();
         this.peerPort = hello.peerPort();
-        this.address = address;
+        this.whereabouts = whereabouts;
         this.rpc = rpc;
         this.clock = clock;
-        this.dialer = dialer;
+
         lastHeardNanos = clock.monotonicTime();
+        rpc.on(CALL_BACK, request -> Threads.start("call-back", () -> callBack(request)));
+        acceptStreams(CALL_BACK_KIND, (number, stream) -> {
+            CompletableFuture<NativeSocket> awaited = awaitedStreams.get(number);
+            if (awaited == null || !awaited.complete(stream)) {
+                stream.close();
+            }
+        });
         rpc.on(HEARTBEAT, beat -> {
             lastHeardNanos = clock.monotonicTime();
             ready.complete(null);
@@ -90,7 +111,7 @@ public final class Peer {
     }
 
     String address() {
-        return address;
+        return whereabouts.address();
     }
 
     public int peerPort() {
@@ -118,13 +139,41 @@ public final class Peer {
         Futures.then(rpc.ended(), action, action);
     }
 
-    public boolean isDialer() {
-        return dialer != null;
+    /** False if the session runs through other nodes, and so has no streams or links of its own. */
+    public boolean isDirect() {
+        return whereabouts.isDirect();
     }
 
-    /** Opens an authenticated connection. A purpose is a kind, a colon, and whatever that kind needs. May block. */
-    public NativeSocket dial(String kind, String detail) throws IOException {
-        return requireNonNull(dialer).dial(kind + ":" + detail);
+    public boolean isDialer() {
+        return whereabouts.dialer() != null;
+    }
+
+    /** Opens an authenticated connection, which the other side hands to its handler for that kind. May block. */
+    public NativeSocket open(String kind, String detail) throws IOException {
+        StreamDialer dialer = whereabouts.dialer();
+        if (dialer != null) {
+            return dialer.dial(kind + ":" + detail);
+        }
+        long number = lastCallBack.incrementAndGet();
+        CompletableFuture<NativeSocket> awaited = new CompletableFuture<>();
+        awaitedStreams.put(String.valueOf(number), awaited);
+        rpc.tell(CALL_BACK, new CallBack(number, kind + ":" + detail));
+        Threads.awaitEnd(awaited, Handshake.TIMEOUT_MS);
+        awaitedStreams.remove(String.valueOf(number));
+        if (awaited.cancel(false)) {
+            throw new IOException(node() + " did not call back");
+        }
+        return awaited.join();
+    }
+
+    private void callBack(CallBack request) {
+        try {
+            if (isDialer()) {
+                accept(request.purpose(), open(CALL_BACK_KIND, String.valueOf(request.number())));
+            }
+        } catch (IOException unreachable) {
+            // The other side's wait runs out.
+        }
     }
 
     /** The handler gets each stream of this kind with its detail, owns it, and must not block. */
@@ -146,14 +195,19 @@ public final class Peer {
         return Collections.unmodifiableList(links);
     }
 
-    public void addLink(Link link) {
-        links.add(link);
-        linksChanged();
+    /** Either may be null. Call {@link #linksChanged} afterwards, with no lock held, if either was or is up. */
+    public void replaceLink(@Nullable Link old, @Nullable Link fresh) {
+        if (fresh != null) {
+            links.add(fresh);
+        }
+        if (old != null) {
+            links.remove(old);
+        }
     }
 
-    public void removeLink(Link link) {
-        links.remove(link);
-        linksChanged();
+    /** The links that pass through no other node. */
+    public List<Link> ownLinks() {
+        return links.stream().filter(link -> link.relays().isEmpty()).toList();
     }
 
     /** A link calls this when its state or its window has changed. */

@@ -37,7 +37,7 @@ public final class PeerDirectories implements RegionDirectory.ByNode, PeerServic
     public RegionDirectory of(@Nullable String node) {
         return node == null || peers.isSelf(node)
                 ? local
-                : new Remote(peers.get(node).rpc());
+                : new Remote(peers.reach(node).rpc());
     }
 
     private record Remote(Rpc rpc) implements RegionDirectory {

@@ -1,25 +1,18 @@
 package dev.boltmem.peer;
 
-import dev.boltmem.common.Code;
-import dev.boltmem.common.Limits;
 import dev.boltmem.common.NodeIdentity;
-import dev.boltmem.common.Problem;
 import dev.boltmem.common.Threads;
 import dev.boltmem.common.Timers;
 import dev.boltmem.platform.NativeException;
 import dev.boltmem.platform.NativeListener;
 import dev.boltmem.platform.NativeSocket;
 import dev.boltmem.wire.Acceptor;
-import dev.boltmem.wire.Message;
-import dev.boltmem.wire.Op;
-import dev.boltmem.wire.Rpc;
 import io.micrometer.core.instrument.Clock;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
@@ -29,22 +22,19 @@ import org.slf4j.LoggerFactory;
 
 /** Accepts and dials peer connections, and turns the control ones into sessions. */
 public final class PeerPort implements AutoCloseable {
-    /** Each side's answer to a new control connection. */
-    record Verdict(@Nullable String objection) {}
-
     private static final Logger LOG = LoggerFactory.getLogger(PeerPort.class);
-    private static final Op<Verdict, Message.Empty> VERDICT = Op.notice("verdict", Verdict.class);
+
     private static final int CONNECT_TIMEOUT_MS = 2000;
     private static final int MOST_HANDSHAKES = 256;
-    private static final String DUPLICATE = "the two nodes have a session already";
 
     private final NodeIdentity self;
     private final Peers peers;
     private final Handshake handshake;
     private final Timers timers;
-    private final Clock clock;
+    private final Admission admission;
     private final int port;
-    private final Acceptor acceptor;
+    private final NativeListener listener;
+    private @Nullable Acceptor acceptor;
     private final List<Thread> dialers = new ArrayList<>();
     private final Set<String> loggedRefusals = ConcurrentHashMap.newKeySet();
 
@@ -54,10 +44,9 @@ public final class PeerPort implements AutoCloseable {
         this.peers = peers;
         this.handshake = new Handshake(secret);
         this.timers = timers;
-        this.clock = clock;
-        NativeListener listener = listen(at);
+        admission = new Admission(self, peers, timers, clock);
+        listener = listen(at);
         port = listener.port();
-        acceptor = new Acceptor("peer", listener, MOST_HANDSHAKES, this::accept, NativeSocket::close);
     }
 
     private static NativeListener listen(InetSocketAddress at) throws IOException {
@@ -75,8 +64,10 @@ public final class PeerPort implements AutoCloseable {
         return port;
     }
 
-    public void keepDialling(PeerAddress address) {
-        dialers.add(Threads.start("dial", new Dialer(address, this, peers)));
+    /** Call once every service has been added, so that no session misses one. */
+    public void start(List<PeerAddress> toDial) {
+        acceptor = new Acceptor("peer", listener, MOST_HANDSHAKES, this::accept, NativeSocket::close);
+        toDial.forEach(address -> dialers.add(Threads.start("dial", new Dialer(address, this, peers))));
     }
 
     /** Returns the node at that address, which may be this one, or one that has a session already. */
@@ -86,12 +77,32 @@ public final class PeerPort implements AutoCloseable {
         try {
             Hello theirs = handshake.dial(socket, hello(session, Hello.CONTROL));
             String address = new PeerAddress(to.getAddress().getHostAddress(), to.getPort()).toString();
-            settle(socket, theirs, address, purpose -> dialStream(to, session, purpose));
+            admission.settle(
+                    socket, theirs, new Peer.Whereabouts(address, true, purpose -> dialStream(to, session, purpose)));
             return theirs.node();
         } catch (IOException failure) {
             socket.close();
             throw failure;
         }
+    }
+
+    /** Starts a session over a tunnel, which it takes over. The two ends prove the secret to each other, as ever. */
+    public void dialThrough(NativeSocket tunnel, List<String> relays) throws IOException {
+        try {
+            Hello theirs = handshake.dial(tunnel, hello(UUID.randomUUID().toString(), Hello.CONTROL));
+            admission.settle(tunnel, theirs, Peer.Whereabouts.through(relays));
+        } catch (IOException failure) {
+            tunnel.close();
+            throw failure;
+        }
+    }
+
+    public void acceptThrough(NativeSocket tunnel, List<String> relays) throws IOException {
+        admission.settle(tunnel, handshake.accept(tunnel, this::reply), Peer.Whereabouts.through(relays));
+    }
+
+    private Hello reply(Hello dialer) {
+        return hello(dialer.session(), dialer.purpose());
     }
 
     private NativeSocket dialStream(InetSocketAddress to, String session, String purpose) throws IOException {
@@ -115,9 +126,10 @@ public final class PeerPort implements AutoCloseable {
         String from = "an unknown address";
         try {
             from = socket.remoteAddress().getHostAddress();
-            Hello theirs = handshake.accept(socket, dialer -> hello(dialer.session(), dialer.purpose()));
+            Hello theirs = handshake.accept(socket, this::reply);
             if (theirs.purpose().equals(Hello.CONTROL)) {
-                settle(socket, theirs, new PeerAddress(from, theirs.peerPort()).toString(), null);
+                String address = new PeerAddress(from, theirs.peerPort()).toString();
+                admission.settle(socket, theirs, new Peer.Whereabouts(address, true, null));
                 return;
             }
             Peer peer = peers.find(theirs.node());
@@ -145,80 +157,13 @@ public final class PeerPort implements AutoCloseable {
         }
     }
 
-    /**
-     * When two nodes dial each other at once, both must keep the same connection. So the one whose name sorts first
-     * decides, after it has heard the other's objections.
-     */
-    private void settle(NativeSocket socket, Hello theirs, String address, Peer.@Nullable StreamDialer dialer)
-            throws IOException {
-        if (theirs.epoch().equals(self.epoch())) {
-            socket.close();
-            return;
-        }
-        if (theirs.node().equals(self.name())) {
-            throw new IOException("it is also named " + self.name() + "; give each node its own boltmem.node");
-        }
-        Peer peer = new Peer(
-                theirs,
-                address,
-                new Rpc(socket, "Peer " + theirs.node(), Code.PEER_UNAVAILABLE, timers),
-                clock,
-                dialer);
-        String objection =
-                self.name().compareTo(theirs.node()) < 0 ? decide(socket, theirs, peer) : defer(socket, theirs, peer);
-        if (objection != null) {
-            socket.close();
-            if (!objection.equals(DUPLICATE)) {
-                throw new IOException(objection);
-            }
-        }
-    }
-
-    private @Nullable String decide(NativeSocket socket, Hello theirs, Peer peer) throws IOException {
-        String objection = readVerdict(socket);
-        if (objection == null) {
-            objection = peers.objection(theirs);
-        }
-        if (objection != null || !peers.addIfAbsent(peer, () -> peer.rpc().tell(VERDICT, new Verdict(null)))) {
-            String refusal = Objects.requireNonNullElse(objection, DUPLICATE);
-            sendVerdict(socket, refusal);
-            return refusal;
-        }
-        Threads.start("peer-" + peer.node(), () -> peer.run(timers));
-        return null;
-    }
-
-    private @Nullable String defer(NativeSocket socket, Hello theirs, Peer peer) throws IOException {
-        sendVerdict(socket, peers.objection(theirs));
-        String objection = readVerdict(socket);
-        if (objection != null) {
-            return objection;
-        }
-        if (!peers.replace(peer)) {
-            return DUPLICATE;
-        }
-        Threads.start("peer-" + peer.node(), () -> peer.run(timers));
-        return null;
-    }
-
-    private static void sendVerdict(NativeSocket socket, @Nullable String objection) throws IOException {
-        socket.write(Message.encode(VERDICT.name(), 0, new Verdict(objection)), Handshake.TIMEOUT_MS);
-    }
-
-    private static @Nullable String readVerdict(NativeSocket socket) throws IOException {
-        try {
-            return Message.read(socket, Limits.JSON_BODY_BYTES, Handshake.TIMEOUT_MS)
-                    .body(Verdict.class)
-                    .objection();
-        } catch (Problem garbled) {
-            throw new IOException("its verdict cannot be read: " + garbled.detail(), garbled);
-        }
-    }
-
     @Override
     public void close() {
         dialers.forEach(Thread::interrupt);
         peers.close();
-        acceptor.close();
+        listener.close();
+        if (acceptor != null) {
+            acceptor.close();
+        }
     }
 }

@@ -5,6 +5,7 @@ import dev.boltmem.common.Limits;
 import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Text;
+import dev.boltmem.common.Threads;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -13,6 +14,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -29,11 +31,15 @@ public final class Peers {
 
     private static final Logger LOG = LoggerFactory.getLogger(Peers.class);
 
+    private static final long SESSION_WAIT_MS = 5000;
+    private static final long SESSION_POLL_MS = 20;
+
     private final NodeIdentity self;
     private final List<PeerService> services = new CopyOnWriteArrayList<>();
     private final Map<String, Peer> live = new ConcurrentHashMap<>();
     private final Map<String, View> down = new LinkedHashMap<>();
     private final Map<PeerAddress, String> unanswered = new LinkedHashMap<>();
+    private volatile Predicate<String> isInCluster = node -> false;
     private boolean closed;
 
     public Peers(NodeIdentity self) {
@@ -53,6 +59,29 @@ public final class Peers {
         return live.get(node);
     }
 
+    /** Says which nodes are known to be reachable, and so are about to have a session if they have none. */
+    public void expect(Predicate<String> reachable) {
+        isInCluster = reachable;
+    }
+
+    /** Like {@link #get}, but gives a session that is being set up a moment. */
+    public Peer reach(String node) {
+        for (long waited = 0;
+                !live.containsKey(node) && waited < SESSION_WAIT_MS && isInCluster.test(node);
+                waited += SESSION_POLL_MS) {
+            Threads.sleep(SESSION_POLL_MS);
+        }
+        return get(node);
+    }
+
+    public Peer neighbour(String node) {
+        Peer peer = live.get(node);
+        if (peer == null || !peer.isDirect()) {
+            throw Problem.of(Code.PEER_UNAVAILABLE, "Node %s is no longer a neighbour of %s.", node, self.name());
+        }
+        return peer;
+    }
+
     public Peer get(String node) {
         Peer peer = live.get(node);
         if (peer != null) {
@@ -65,6 +94,10 @@ public final class Peers {
                         Code.PEER_UNAVAILABLE, "%s It is tried again by itself; see GET /peers.", last.reason());
             }
         }
+        if (isInCluster.test(node)) {
+            throw Problem.of(
+                    Code.PEER_UNAVAILABLE, "Node %s has no session with %s yet. Try again.", self.name(), node);
+        }
         throw Problem.of(
                 Code.PEER_NOT_FOUND,
                 "Node %s has no peer named %s. Its peers that are up: %s. See GET /peers and boltmem.peers.",
@@ -73,23 +106,19 @@ public final class Peers {
                 live.isEmpty() ? "none" : String.join(", ", new TreeSet<>(live.keySet())));
     }
 
+    /** The neighbours: nodes that are reached through others are left out. */
     public synchronized List<View> list() {
         Map<String, View> named = new TreeMap<>(down);
-        live.forEach((node, peer) -> named.put(
-                node,
-                new View(
-                        node,
-                        "up",
-                        peer.address(),
-                        hasRdma(peer) ? null : peer.whyNoRdma(),
-                        peer.links().stream().map(Link::view).toList())));
+        live.values().stream().filter(Peer::isDirect).forEach(peer -> named.put(peer.node(), viewOf(peer)));
         List<View> all = new ArrayList<>(named.values());
         unanswered.forEach((address, reason) -> all.add(new View(null, "down", address.toString(), reason, List.of())));
         return all;
     }
 
-    private static boolean hasRdma(Peer peer) {
-        return peer.links().stream().anyMatch(link -> link.transport() == Transport.RDMA);
+    private static View viewOf(Peer peer) {
+        List<Link.View> links = peer.ownLinks().stream().map(Link::view).toList();
+        boolean hasRdma = links.stream().anyMatch(link -> link.transport() == Transport.RDMA);
+        return new View(peer.node(), "up", peer.address(), hasRdma ? null : peer.whyNoRdma(), links);
     }
 
     synchronized void setUnanswered(PeerAddress address, @Nullable String reason) {
@@ -113,34 +142,46 @@ public final class Peers {
         return existing == null && live.size() >= Limits.PEERS ? "the limit is " + Limits.PEERS + " peers" : null;
     }
 
-    /** Returns false if the name has a session, or this node is closing. The callback runs before any service can send. */
-    synchronized boolean addIfAbsent(Peer peer, Runnable onChosen) {
-        if (closed || live.containsKey(peer.node())) {
+    /**
+     * Returns false if the name has a session that is as good, or this node is closing. The callback runs before any
+     * service can send.
+     */
+    synchronized boolean addIfBest(Peer peer, Runnable onChosen) {
+        Peer existing = live.get(peer.node());
+        return (existing == null || (peer.isDirect() && !existing.isDirect())) && install(peer, onChosen);
+    }
+
+    /** Installs a session that the other node has chosen, so any earlier one is dead at that end. */
+    synchronized boolean replace(Peer peer) {
+        return install(peer, () -> {});
+    }
+
+    private boolean install(Peer peer, Runnable onChosen) {
+        if (closed) {
             return false;
+        }
+        Peer stale = live.get(peer.node());
+        if (stale != null) {
+            Problem why = Problem.of(Code.PEER_UNAVAILABLE, "Peer %s has a new session.", peer.node());
+            stale.rpc().close("it has a new session");
+            remove(stale, why);
         }
         onChosen.run();
         peer.whenEnded(problem -> remove(peer, problem));
         services.forEach(service -> service.attach(peer));
         live.put(peer.node(), peer);
-        down.remove(peer.node());
-        LOG.info("Peer {} is up, at {}", peer.node(), peer.address());
+        if (peer.isDirect()) {
+            down.remove(peer.node());
+        }
+        LOG.info("Peer {} is up: {}", peer.node(), peer.address());
         return true;
     }
 
-    /** Installs a session that the other node has chosen, so any earlier one is dead at that end. */
-    synchronized boolean replace(Peer peer) {
-        Peer stale = live.remove(peer.node());
-        if (stale != null) {
-            stale.rpc().close("it opened a new session");
-        }
-        return addIfAbsent(peer, () -> {});
-    }
-
     private synchronized void remove(Peer peer, Problem why) {
-        if (!live.remove(peer.node(), peer)) {
+        if (!live.remove(peer.node(), peer) || !peer.isDirect()) {
             return;
         }
-        List<Link.View> links = peer.links().stream()
+        List<Link.View> links = peer.ownLinks().stream()
                 .map(Link::view)
                 .map(link -> new Link.View(
                         link.transport(), "down", why.detail(), null, link.device(), link.remoteDevice(), null, null))

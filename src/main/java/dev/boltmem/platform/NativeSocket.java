@@ -95,14 +95,26 @@ public final class NativeSocket implements AutoCloseable {
     public byte[] read(int count, int timeoutMs) throws IOException {
         byte[] bytes = new byte[count];
         for (int done = 0; done < count; ) {
-            int arrived = (int) readSome(incoming.first(Math.min(BUFFER_BYTES, count - done)), timeoutMs);
-            if (arrived == 0) {
-                throw new SocketTimeoutException("silent for " + timeoutMs + " ms");
-            }
+            int arrived = readIntoBuffer(Math.min(BUFFER_BYTES, count - done), timeoutMs);
             incoming.bytes.get(0, bytes, done, arrived);
             done += arrived;
         }
         return bytes;
+    }
+
+    /** Waits for at least one byte, and returns those that have arrived. */
+    public byte[] readAvailable(int timeoutMs) throws IOException {
+        byte[] bytes = new byte[readIntoBuffer(BUFFER_BYTES, timeoutMs)];
+        incoming.bytes.get(0, bytes);
+        return bytes;
+    }
+
+    private int readIntoBuffer(int most, int timeoutMs) throws IOException {
+        int arrived = (int) readSome(incoming.first(most), timeoutMs);
+        if (arrived == 0) {
+            throw new SocketTimeoutException("silent for " + timeoutMs + " ms");
+        }
+        return arrived;
     }
 
     /** Writes the whole vector. Fails if the other end takes nothing for longer than the timeout. */

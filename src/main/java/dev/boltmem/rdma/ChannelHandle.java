@@ -100,7 +100,7 @@ final class ChannelHandle {
     void onPin(LinkProtocol.Pin pin) {
         LinkProtocol.Pinned pinned;
         try {
-            Hold source = context.sources().pin(link.peer, pin.lease());
+            Hold source = context.sources().pin(pin.lease());
             pins.put(pin.batch(), source);
             Range range = source.range();
             pinned = new LinkProtocol.Pinned(

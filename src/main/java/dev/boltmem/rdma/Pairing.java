@@ -145,7 +145,7 @@ final class Pairing {
                 pair.local().reliable() && pair.remote().reliable());
         NativeSocket sideChannel = null;
         try {
-            sideChannel = peer.dial(STREAM_KIND, Json.MAPPER.writeValueAsString(proposal));
+            sideChannel = peer.open(STREAM_KIND, Json.MAPPER.writeValueAsString(proposal));
             // No queue pair is made until the peer has agreed, since on Thunderbolt a wasted one costs a restart.
             sideChannel.read(1, AGREEMENT_TIMEOUT_MS);
             link.connect(sideChannel, proposal.reliable());
@@ -184,12 +184,9 @@ final class Pairing {
         if (link != null && (link.hasChannel() || link.remoteDevice.equals(remoteDevice))) {
             return link;
         }
-        if (link != null) {
-            peer.removeLink(link);
-        }
-        link = new RdmaLink(peer, port, remoteDevice, context);
-        byDevice.put(port.device, link);
-        peer.addLink(link);
-        return link;
+        RdmaLink fresh = new RdmaLink(peer, port, remoteDevice, context);
+        byDevice.put(port.device, fresh);
+        peer.replaceLink(link, fresh);
+        return fresh;
     }
 }

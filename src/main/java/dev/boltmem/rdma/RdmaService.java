@@ -7,7 +7,7 @@ import dev.boltmem.peer.Sources;
 import dev.boltmem.region.Holds;
 import io.micrometer.core.instrument.Clock;
 
-/** Gives every peer the RDMA links that the two nodes' ports allow. */
+/** Gives every neighbour the RDMA links that the two nodes' ports allow. */
 public final class RdmaService implements PeerService {
     private final Pairing.Context context;
 
@@ -17,6 +17,11 @@ public final class RdmaService implements PeerService {
 
     @Override
     public void attach(Peer peer) {
-        new Pairing(peer, context).start();
+        if (peer.isDirect()) {
+            new Pairing(peer, context).start();
+        } else {
+            peer.setWhyNoRdma(
+                    "No chain of RDMA links joins " + context.node() + " and " + peer.node() + ". See GET /topology.");
+        }
     }
 }

@@ -2,7 +2,7 @@ package dev.boltmem.region;
 
 import org.jspecify.annotations.Nullable;
 
-/** Who has a hold: a {@code worker}, a {@code transfer}, an {@code http} stream, or an {@code rkey}. */
+/** Who has a hold: a {@code worker}, a {@code transfer}, an {@code http} stream, an {@code rkey}, a {@code relay} or a {@code checksum}. */
 public record Holder(String kind, String id, @Nullable Long pid) {
     public static Holder worker(Owner owner) {
         return new Holder("worker", owner.worker(), owner.pid());

@@ -7,21 +7,25 @@ import java.util.concurrent.CompletableFuture;
 public final class LocalDirectory implements RegionDirectory {
     private final Regions regions;
     private final Waits waits;
+    private final Checksums checksums;
     private final RegionViews views;
 
-    public LocalDirectory(Regions regions, Waits waits, RegionViews views) {
+    public LocalDirectory(Regions regions, Waits waits, Checksums checksums, RegionViews views) {
         this.regions = regions;
         this.waits = waits;
+        this.checksums = checksums;
         this.views = views;
     }
 
     @Override
     public CompletableFuture<RegionView> get(Lookup lookup) {
-        if (lookup.signal() == null && lookup.sealed() == null && lookup.waitMs() == null) {
+        if (lookup.equals(Lookup.plain(lookup.region()))) {
             return CompletableFuture.completedFuture(views.of(regions.get(lookup.region())));
         }
         Waits.Condition condition = new Waits.Condition(
-                Objects.requireNonNullElse(lookup.signal(), 0L), Objects.requireNonNullElse(lookup.sealed(), false));
+                Objects.requireNonNullElse(lookup.signal(), 0L),
+                Objects.requireNonNullElse(lookup.sealed(), false),
+                Objects.requireNonNullElse(lookup.checksum(), false) ? checksums : null);
         return waits.await(lookup.region(), condition, Objects.requireNonNullElse(lookup.waitMs(), 0L))
                 .thenApply(views::of);
     }

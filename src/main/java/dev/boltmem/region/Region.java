@@ -7,6 +7,8 @@ import java.time.Instant;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,6 +47,7 @@ public final class Region {
     private int writers;
     private long uses;
     private @Nullable Set<Runnable> watchers;
+    private volatile @Nullable CompletableFuture<String> checksum;
 
     Region(String id, long sequence, NewRegion request, Range range) {
         this.id = id;
@@ -108,6 +111,20 @@ public final class Region {
 
     void disown() {
         owner = null;
+    }
+
+    /** Null until someone has asked for it and it has been worked out. */
+    @Nullable
+    String checksum() {
+        CompletableFuture<String> hashing = checksum;
+        return hashing == null || hashing.isCompletedExceptionally() ? null : hashing.getNow(null);
+    }
+
+    synchronized CompletableFuture<String> checksumOnce(Supplier<CompletableFuture<String>> start) {
+        if (checksum == null) {
+            checksum = start.get();
+        }
+        return checksum;
     }
 
     /** Returns the offset if the bytes lie within the region. */

@@ -89,9 +89,11 @@ class RegionController {
             @PathVariable String ref,
             @RequestParam(required = false) @Nullable Long signal,
             @RequestParam(required = false) @Nullable Boolean sealed,
+            @RequestParam(required = false) @Nullable Boolean checksum,
             @RequestParam(required = false) @Nullable Long waitMs,
             @RequestParam(required = false) @Nullable String node) {
-        return Futures.reply(directories.of(node).get(new RegionDirectory.Lookup(ref, signal, sealed, waitMs)));
+        return Futures.reply(
+                directories.of(node).get(new RegionDirectory.Lookup(ref, signal, sealed, checksum, waitMs)));
     }
 
     @DeleteMapping("/{ref}")

@@ -5,12 +5,17 @@ import org.jspecify.annotations.Nullable;
 
 /** The region calls that take {@code ?node=}, as any one node answers them. */
 public interface RegionDirectory {
-    /** With none of {@code signal}, {@code sealed} and {@code waitMs}, a failed region is shown, not refused. */
+    /** With no condition and no {@code waitMs}, a failed region is shown, not refused. */
     record Lookup(
             String region,
             @Nullable Long signal,
             @Nullable Boolean sealed,
-            @Nullable Long waitMs) {}
+            @Nullable Boolean checksum,
+            @Nullable Long waitMs) {
+        public static Lookup plain(String region) {
+            return new Lookup(region, null, null, null, null);
+        }
+    }
 
     /** Finds a node's directory by its name. */
     @FunctionalInterface

@@ -19,6 +19,7 @@ public record RegionView(
         @Nullable Instant expiresAt,
         @Nullable Owner owner,
         @Nullable String failure,
+        @Nullable String checksum,
         Handle handle,
         Map<String, @Nullable Object> registrations,
         Map<String, String> unavailable) {

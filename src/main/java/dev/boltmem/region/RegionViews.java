@@ -44,6 +44,7 @@ public final class RegionViews {
                 expiry == null ? null : expiry.shownAs(),
                 region.owner(),
                 status.failure(),
+                region.checksum(),
                 new RegionView.Handle(socket, range.slab().id(), range.offset()),
                 registered,
                 unavailable);

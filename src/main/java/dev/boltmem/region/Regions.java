@@ -83,6 +83,15 @@ public final class Regions {
         return hold;
     }
 
+    /** Memory for the broker's own use, in no list, and not zeroed. It is freed with its last hold. May block. */
+    public Hold scratch(long size, Holder user) {
+        NewRegion request = NewRegion.plain(null, Description.of(size, null, null, null), null);
+        Region region = new Region("scratch", 0, request, allocator.allocate(size, false));
+        Hold hold = holds.take(region, user);
+        holds.end(region, "it is scratch memory");
+        return hold;
+    }
+
     private synchronized void checkAdmissible(NewRegion request) {
         Region namesake = request.name() == null ? null : catalog.get(request.name());
         if (namesake != null) {

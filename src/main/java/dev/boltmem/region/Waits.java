@@ -18,9 +18,15 @@ import org.jspecify.annotations.Nullable;
 
 /** Waits, without a thread each, until a region exists and meets a condition. */
 public final class Waits {
-    public record Condition(long signal, boolean sealed) {
+    /** With {@code checksums}, the region must also be sealed and show its checksum. */
+    public record Condition(
+            long signal, boolean sealed, @Nullable Checksums checksums) {
+        boolean needsSeal() {
+            return sealed || checksums != null;
+        }
+
         boolean isMetBy(Region.Status status) {
-            return status.signal() >= signal && (status.sealed() || !sealed);
+            return status.signal() >= signal && (status.sealed() || !needsSeal());
         }
     }
 
@@ -166,8 +172,16 @@ public final class Waits {
             try {
                 Region.Status status = region.status();
                 region.checkUsable();
-                if (condition.isMetBy(status)) {
+                if (!condition.isMetBy(status)) {
+                    return;
+                }
+                if (condition.checksums() == null) {
                     result.complete(region);
+                } else {
+                    Futures.then(
+                            condition.checksums().of(region),
+                            known -> result.complete(region),
+                            result::completeExceptionally);
                 }
             } catch (Problem ended) {
                 result.completeExceptionally(ended);
@@ -190,7 +204,9 @@ public final class Waits {
                     status.signal(),
                     status.sealed() ? "sealed" : "not sealed",
                     condition.signal(),
-                    condition.sealed() ? " and a seal" : ""));
+                    condition.checksums() != null
+                            ? " and a checksum, which takes about a second a GiB after the seal"
+                            : condition.sealed() ? " and a seal" : ""));
         }
     }
 }

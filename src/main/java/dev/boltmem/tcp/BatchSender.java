@@ -2,7 +2,6 @@ package dev.boltmem.tcp;
 
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Sizes;
-import dev.boltmem.peer.Peer;
 import dev.boltmem.peer.Sources;
 import dev.boltmem.platform.Checksum;
 import dev.boltmem.platform.IoVector;
@@ -20,7 +19,7 @@ final class BatchSender {
     private static final long WRITE_BYTES = 512 * Sizes.KIB;
 
     private final NativeSocket socket;
-    private final Peer reader;
+
     private final Sources sources;
     private final IoVector vector = new IoVector(IoVector.CAPACITY);
     private final Checksum checksum = new Checksum();
@@ -29,9 +28,9 @@ final class BatchSender {
 
     private final long wordsAddress = RawMemory.addressOf(words);
 
-    BatchSender(NativeSocket socket, Peer reader, Sources sources) {
+    BatchSender(NativeSocket socket, Sources sources) {
         this.socket = socket;
-        this.reader = reader;
+
         this.sources = sources;
     }
 
@@ -44,7 +43,7 @@ final class BatchSender {
             if (request.remaining() % 16 != 8) {
                 throw new ProtocolException("a request of " + request.remaining() + " bytes");
             }
-            try (Hold source = sources.pin(reader, request.getLong())) {
+            try (Hold source = sources.pin(request.getLong())) {
                 send(addressesAndLengths(request, source));
             } catch (Problem refused) {
                 socket.write(Message.encode(Message.ERROR, 0, refused.body()), StreamFormat.STALL_TIMEOUT_MS);

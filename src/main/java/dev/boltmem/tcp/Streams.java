@@ -46,7 +46,7 @@ final class Streams {
     private void keepDialling(String slot) {
         while (peer.isAlive()) {
             try {
-                use(slot, peer.dial(KIND, slot));
+                use(slot, peer.open(KIND, slot));
             } catch (IOException failure) {
                 LOG.debug("Cannot open a stream to {}: {}", peer.node(), failure.getMessage());
             }
@@ -73,7 +73,7 @@ final class Streams {
             if (slot.startsWith(TO_DIALER) == peer.isDialer()) {
                 link.fetchOver(socket, current);
             } else if (current.getAsBoolean()) {
-                new BatchSender(socket, peer, sources).serve();
+                new BatchSender(socket, sources).serve();
             }
         } catch (IOException ended) {
             LOG.debug("A stream with {} ended: {}", peer.node(), ended.getMessage());

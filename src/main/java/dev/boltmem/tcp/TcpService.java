@@ -5,7 +5,7 @@ import dev.boltmem.peer.Peer;
 import dev.boltmem.peer.PeerService;
 import dev.boltmem.peer.Sources;
 
-/** Gives every peer a TCP link. */
+/** Gives every neighbour a TCP link. */
 public final class TcpService implements PeerService {
     public static final int MOST_STREAMS = 16;
 
@@ -22,9 +22,12 @@ public final class TcpService implements PeerService {
 
     @Override
     public void attach(Peer peer) {
+        if (!peer.isDirect()) {
+            return;
+        }
         TcpLink link = new TcpLink(peer, timers);
         Streams connections = new Streams(peer, link, sources);
-        peer.addLink(link);
+        peer.replaceLink(null, link);
         peer.whenEnded(problem -> {
             connections.close();
             link.failQueued();

@@ -5,6 +5,7 @@ import dev.boltmem.common.Futures;
 import dev.boltmem.common.Problem;
 import dev.boltmem.peer.Batch;
 import dev.boltmem.peer.Link;
+import dev.boltmem.peer.Peer;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
@@ -13,29 +14,25 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Shares the links from one node among its running transfers. They take turns by batch, over every allowed link. */
+/** Shares the links from one node among its flows. They take turns by batch, over every link that they may use. */
 final class Dispatcher {
     private final Supplier<List<Link>> links;
     private final Executor serial;
-    private final Consumer<Inbound> onOver;
-    private final Deque<Inbound> turns = new ArrayDeque<>();
+    private final Deque<Flow> turns = new ArrayDeque<>();
     private final Map<Link, Integer> inFlight = new HashMap<>();
 
-    /** The callback gets each transfer once, when it has all its bytes or has stopped, and no batch is in flight. */
-    Dispatcher(Supplier<List<Link>> links, Executor serial, Consumer<Inbound> onOver) {
+    Dispatcher(Supplier<List<Link>> links, Executor serial) {
         this.links = links;
         this.serial = serial;
-        this.onOver = onOver;
     }
 
-    void add(Inbound transfer) {
+    void add(Flow flow) {
         // At the front, so that a small transfer waits for no more than the batches already in flight.
-        turns.addFirst(transfer);
-        reroute(transfer);
+        turns.addFirst(flow);
+        reroute(flow);
         pump();
     }
 
@@ -43,9 +40,13 @@ final class Dispatcher {
         return turns.isEmpty();
     }
 
-    void stop(Inbound transfer, Problem why) {
-        transfer.stop(why);
-        endIfOver(transfer);
+    void stop(Flow flow, Problem why) {
+        flow.stop(why);
+        endIfOver(flow);
+    }
+
+    void stopAll(Problem why) {
+        List.copyOf(turns).forEach(flow -> stop(flow, why));
     }
 
     void linksChanged() {
@@ -53,41 +54,42 @@ final class Dispatcher {
         pump();
     }
 
-    /** Stops the transfers that have not moved for their timeout. Waiting for a turn on a moving link is not that. */
+    /** Stops the flows that have not moved for their timeout. Waiting for a turn on a moving link is not that. */
     void checkProgress(long nowNanos) {
         long linkQuietNanos = turns.stream()
-                .filter(Inbound::isFetching)
-                .mapToLong(transfer -> nowNanos - transfer.lastProgressNanos())
+                .filter(Flow::isFetching)
+                .mapToLong(flow -> nowNanos - flow.lastProgressNanos())
                 .min()
                 .orElse(Long.MAX_VALUE);
-        for (Inbound transfer : List.copyOf(turns)) {
-            long quietNanos = nowNanos - transfer.lastProgressNanos();
-            if (!transfer.isFetching() && linkQuietNanos < quietNanos) {
+        for (Flow flow : List.copyOf(turns)) {
+            long quietNanos = nowNanos - flow.lastProgressNanos();
+            if (!flow.isFetching() && linkQuietNanos < quietNanos) {
                 quietNanos = linkQuietNanos;
+                flow.progressed();
             }
-            transfer.reportProgress();
-            if (TimeUnit.NANOSECONDS.toMillis(quietNanos) > transfer.order.timeoutMs()) {
-                stop(transfer, timedOut(transfer));
+            if (TimeUnit.NANOSECONDS.toMillis(quietNanos) > flow.timeoutMs) {
+                stop(flow, timedOut(flow));
             }
         }
     }
 
-    private static Problem timedOut(Inbound transfer) {
+    private static Problem timedOut(Flow flow) {
+        Peer source = flow.route.source();
         return Problem.of(
                 Code.TRANSFER_TIMEOUT,
                 "No byte came from %s over %s for %d ms. See GET /peers, or raise timeoutMs.",
-                transfer.order.source().node(),
-                transfer.route().transport().text(),
-                transfer.order.timeoutMs());
+                source == null ? "this node" : source.node(),
+                flow.route.transport().text(),
+                flow.timeoutMs);
     }
 
-    private void reroute(Inbound transfer) {
+    private void reroute(Flow flow) {
         try {
-            if (transfer.wantsBatch()) {
-                transfer.route().update();
+            if (flow.wantsBatch()) {
+                flow.route.update();
             }
         } catch (Problem noLink) {
-            stop(transfer, noLink);
+            stop(flow, noLink);
         }
     }
 
@@ -102,17 +104,17 @@ final class Dispatcher {
     }
 
     private boolean issue(Link link) {
-        for (Iterator<Inbound> waiting = turns.iterator(); waiting.hasNext(); ) {
-            Inbound transfer = waiting.next();
-            if (transfer.wantsBatch() && transfer.route().allows(link)) {
+        for (Iterator<Flow> waiting = turns.iterator(); waiting.hasNext(); ) {
+            Flow flow = waiting.next();
+            if (flow.wantsBatch() && flow.route.allows(link)) {
                 waiting.remove();
-                turns.addLast(transfer);
-                Batch batch = transfer.nextBatch(link);
+                turns.addLast(flow);
+                Batch batch = flow.nextBatch(link);
                 inFlight.merge(link, 1, Integer::sum);
                 Futures.then(
                         batch.settled(),
-                        done -> serial.execute(() -> settled(transfer, link, batch, null)),
-                        problem -> serial.execute(() -> settled(transfer, link, batch, problem)));
+                        done -> serial.execute(() -> settled(flow, link, batch, null)),
+                        problem -> serial.execute(() -> settled(flow, link, batch, problem)));
                 link.fetch(batch);
                 return true;
             }
@@ -120,19 +122,20 @@ final class Dispatcher {
         return false;
     }
 
-    private void settled(Inbound transfer, Link link, Batch batch, @Nullable Problem problem) {
+    private void settled(Flow flow, Link link, Batch batch, @Nullable Problem problem) {
         inFlight.computeIfPresent(link, (same, count) -> count == 1 ? null : count - 1);
-        transfer.settled(batch, problem);
+        flow.settled(batch, problem);
         if (problem != null) {
-            reroute(transfer);
+            reroute(flow);
         }
-        endIfOver(transfer);
+        endIfOver(flow);
         pump();
     }
 
-    private void endIfOver(Inbound transfer) {
-        if (transfer.isOver() && turns.removeLastOccurrence(transfer)) {
-            onOver.accept(transfer);
+    private void endIfOver(Flow flow) {
+        if (flow.canEnd() && turns.removeLastOccurrence(flow)) {
+            // As a task of its own: what follows may start another flow, and a long lane must not deepen the stack.
+            serial.execute(flow::end);
         }
     }
 }

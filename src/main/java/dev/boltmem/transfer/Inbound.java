@@ -2,51 +2,44 @@ package dev.boltmem.transfer;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
-import dev.boltmem.peer.Batch;
-import dev.boltmem.peer.Link;
 import dev.boltmem.peer.Peer;
 import dev.boltmem.region.Hold;
 import dev.boltmem.region.Region;
 import io.micrometer.core.instrument.Clock;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** One transfer at its destination's node, from its order to its end. Only the receiver's serial tasks touch it. */
 final class Inbound {
-    /** What the order resolved to. The source's peer is null for this node. */
-    record Plan(@Nullable Peer sourcePeer, Lease lease, Segments segments, Hold destination, boolean madeDestination) {}
+    /** What the order resolved to. */
+    record Plan(Route route, Lease lease, Segments segments, Hold destination, boolean madeDestination) {
+        /** Null for this node. */
+        @Nullable
+        Peer sourcePeer() {
+            return route.source();
+        }
+    }
 
     final Order order;
     /** The node that accepted the transfer; null for this one. */
     final @Nullable Peer origin;
 
     private final Consumer<Report> reports;
-    private final Clock clock;
-    private final Map<Batch, Link> inFlight = new HashMap<>();
     private @Nullable Plan plan;
-    private @Nullable Route route;
-    private @Nullable Cutter cutter;
+    private @Nullable Flow flow;
     private @Nullable Problem failure;
     private long bytes;
-    private long bytesDone;
     private long bytesReported;
-    private volatile long lastProgressNanos;
 
-    Inbound(Order order, @Nullable Peer origin, Consumer<Report> reports, Clock clock) {
+    Inbound(Order order, @Nullable Peer origin, Consumer<Report> reports) {
         this.order = order;
         this.origin = origin;
         this.reports = reports;
-        this.clock = clock;
     }
 
-    void prepare(Plan resolved, Route chosen) {
+    void prepare(Plan resolved) {
         plan = resolved;
-        route = chosen;
         bytes = resolved.segments().bytes();
     }
 
@@ -58,69 +51,38 @@ final class Inbound {
         return requireNonNull(plan);
     }
 
-    Route route() {
-        return requireNonNull(route);
-    }
-
     Region destination() {
         return plan().destination().region();
     }
 
     /** Called when the transfers ahead of it have ended. Throws if the destination can no longer be written. */
-    void start() {
-        plan().destination().beginWrite();
+    Flow start(Clock clock) {
+        Plan resolved = plan();
+        resolved.destination().beginWrite();
         destination().countUse();
-        cutter = new Cutter(plan().segments());
-        progressed();
-    }
-
-    boolean hasStarted() {
-        return cutter != null;
-    }
-
-    boolean wantsBatch() {
-        return failure == null && cutter != null && !cutter.isExhausted();
-    }
-
-    boolean isFetching() {
-        return !inFlight.isEmpty();
-    }
-
-    Batch nextBatch(Link link) {
-        // A copy that reads what it writes is right only as a whole.
-        boolean indivisible = plan().lease().regionId().equals(destination().id())
-                && !isFetching()
-                && bytesDone == 0
-                && plan().segments().readsWhatItWrites();
-        Link.Appetite appetite = indivisible ? new Link.Appetite(Long.MAX_VALUE, Limits.SEGMENTS) : link.appetite();
-        Batch batch = new Batch(
-                plan().lease().number(),
-                plan().destination(),
-                requireNonNull(cutter).next(appetite),
-                this::progressed);
-        inFlight.put(batch, link);
-        return batch;
-    }
-
-    void settled(Batch batch, @Nullable Problem problem) {
-        Link link = requireNonNull(inFlight.remove(batch));
-        if (problem == null) {
-            bytesDone += batch.bytes();
-            route().batchSucceeded();
-            progressed();
-        } else if (route().survives(link, problem)) {
-            requireNonNull(cutter).putBack(batch.pieces());
-        } else {
-            stop(problem);
+        flow = new Flow(
+                resolved.route(),
+                resolved.lease().number(),
+                resolved.segments(),
+                resolved.destination(),
+                order.timeoutMs(),
+                clock);
+        if (resolved.lease().regionId().equals(destination().id())
+                && resolved.segments().readsWhatItWrites()) {
+            flow.keepWhole();
         }
+        return flow;
     }
 
-    /** The first reason stays. The transfer ends when its batches have settled, so no byte lands after its end. */
-    void stop(Problem why) {
-        if (failure == null) {
-            failure = why;
-            List.copyOf(inFlight.keySet()).forEach(batch -> batch.unwanted().complete(null));
-        }
+    /** Null until it has started. */
+    @Nullable
+    Flow flow() {
+        return flow;
+    }
+
+    /** The first reason stays. */
+    void markFailed(Problem why) {
+        failure = failure == null ? why : failure;
     }
 
     @Nullable
@@ -128,26 +90,23 @@ final class Inbound {
         return failure;
     }
 
-    boolean isOver() {
-        return !isFetching() && (failure != null || bytesDone == bytes);
-    }
-
-    void progressed() {
-        lastProgressNanos = clock.monotonicTime();
-    }
-
-    long lastProgressNanos() {
-        return lastProgressNanos;
-    }
-
     Report report(State state) {
+        Route route = plan().route();
         return new Report(
-                order.id(), state, route().transport(), destination().id(), bytes, bytesDone, route().fallback(), null);
+                order.id(),
+                state,
+                route.transport(),
+                route.relays(),
+                destination().id(),
+                bytes,
+                flow == null ? 0 : flow.bytesDone(),
+                route.fallback(),
+                null);
     }
 
     void reportProgress() {
-        if (bytesDone != bytesReported) {
-            bytesReported = bytesDone;
+        if (flow != null && flow.bytesDone() != bytesReported) {
+            bytesReported = flow.bytesDone();
             reports.accept(report(State.RUNNING));
         }
     }

@@ -3,5 +3,5 @@ package dev.boltmem.transfer;
 import dev.boltmem.region.Description;
 import org.jspecify.annotations.Nullable;
 
-/** A source region that is held for one transfer. The number is good only for the node that will read it. */
+/** A source region that is held for one transfer.  */
 record Lease(long number, String regionId, @Nullable String regionName, Description description) {}

@@ -11,20 +11,23 @@ import dev.boltmem.region.Holder;
 import dev.boltmem.region.Holds;
 import dev.boltmem.region.Region;
 import dev.boltmem.region.Regions;
+import java.security.SecureRandom;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.SplittableRandom;
 import org.jspecify.annotations.Nullable;
 
-/** The source side: holds each region that a transfer reads from this node, until that transfer or its reader ends. */
+/**
+ * The source side: holds each region that a transfer reads from this node, until that transfer or its reader ends. A
+ * lease's number is random, and any peer that has been told it may read, as a relay must.
+ */
 public final class Leases implements Sources, PeerService {
     private record Entry(@Nullable Peer reader, Hold hold) {}
 
     private final Regions regions;
     private final Holds holds;
     private final Map<Long, Entry> entries = new HashMap<>();
-    private long lastNumber;
+    private final SplittableRandom numbers = new SplittableRandom(new SecureRandom().nextLong());
 
     public Leases(Regions regions, Holds holds) {
         this.regions = regions;
@@ -34,44 +37,61 @@ public final class Leases implements Sources, PeerService {
     @Override
     public void attach(Peer peer) {
         peer.rpc().serve(TransferProtocol.OPEN_SOURCE, request -> open(peer, request.region(), request.transfer()));
-        peer.rpc().on(TransferProtocol.CLOSE_SOURCE, lease -> close(peer, lease.number()));
+        peer.rpc().on(TransferProtocol.CLOSE_SOURCE, lease -> close(lease.number()));
         peer.whenEnded(gone -> closeAllOf(peer));
     }
 
+    /** The reader is null for this node. */
     Lease open(@Nullable Peer reader, String ref, String transferId) {
         Hold hold = regions.open(ref, Holder.transfer(transferId));
         Region region = hold.region();
-        synchronized (this) {
-            if (entries.size() < Limits.RUNNING_TRANSFERS) {
-                region.countUse();
-                entries.put(++lastNumber, new Entry(reader, hold));
-                return new Lease(lastNumber, region.id(), region.name(), region.description());
-            }
+        long number = lend(reader, hold);
+        region.countUse();
+        return new Lease(number, region.id(), region.name(), region.description());
+    }
+
+    /** Takes over the hold, also when it refuses. */
+    synchronized long lend(@Nullable Peer reader, Hold hold) {
+        if (entries.size() >= Limits.RUNNING_TRANSFERS) {
+            hold.close();
+            throw Problem.of(
+                    Code.LIMIT_EXCEEDED,
+                    "%d transfers read from this node, which is the limit.",
+                    Limits.RUNNING_TRANSFERS);
         }
-        hold.close();
-        throw Problem.of(
-                Code.LIMIT_EXCEEDED, "%d transfers read from this node, which is the limit.", Limits.RUNNING_TRANSFERS);
+        if (reader != null && !reader.isAlive()) {
+            hold.close();
+            throw reader.rpc().ended().join();
+        }
+        long number;
+        do {
+            number = numbers.nextLong(Long.MAX_VALUE);
+        } while (entries.putIfAbsent(number, new Entry(reader, hold)) != null);
+        return number;
     }
 
     @Override
-    public synchronized Hold pin(@Nullable Peer reader, long lease) {
+    public synchronized Hold pin(long lease) {
         Entry entry = entries.get(lease);
-        if (entry == null || !Objects.equals(entry.reader(), reader)) {
+        if (entry == null) {
             throw Problem.of(Code.PEER_UNAVAILABLE, "The source's node has given the transfer up.");
         }
         entry.hold().region().checkNotFailed();
         return holds.share(entry.hold());
     }
 
-    synchronized void close(@Nullable Peer reader, long lease) {
-        Entry entry = entries.get(lease);
-        if (entry != null && Objects.equals(entry.reader(), reader)) {
-            entries.remove(lease);
+    synchronized void close(long lease) {
+        Entry entry = entries.remove(lease);
+        if (entry != null) {
             entry.hold().close();
         }
     }
 
     private synchronized void closeAllOf(Peer reader) {
-        List.copyOf(entries.keySet()).forEach(lease -> close(reader, lease));
+        entries.entrySet().stream()
+                .filter(entry -> reader.equals(entry.getValue().reader()))
+                .map(Map.Entry::getKey)
+                .toList()
+                .forEach(this::close);
     }
 }

@@ -73,7 +73,7 @@ final class LocalLink implements Link, AutoCloseable {
     }
 
     private void copy(Batch batch) {
-        try (Hold source = sources.pin(null, batch.lease())) {
+        try (Hold source = sources.pin(batch.lease())) {
             if (batch.count() > 1
                     && source.region().equals(batch.destination().region())
                     && new Segments(batch.pieces()).readsWhatItWrites()) {

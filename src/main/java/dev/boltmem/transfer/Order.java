@@ -23,13 +23,19 @@ record Order(
     /** {@code lease} is set when the accepting node has the source, which saves a round trip. */
     record Source(String node, String region, @Nullable Lease lease) {}
 
-    /** With {@code create}, a null region takes the source's name. */
+    /**
+     * With {@code create}, a null region takes the source's name.
+     *
+     * @param replicaOf for a broadcast: the region on the accepting node that this copies. The destination must then be new,
+     *     and follows that region rather than its source.
+     */
     record Destination(
             String node,
             @Nullable String region,
             boolean create,
             @Nullable Long ttlSeconds,
-            boolean follow) {}
+            boolean follow,
+            @Nullable String replicaOf) {}
 
     Order withLease(Lease lease) {
         Source leased = new Source(source.node(), source.region(), lease);

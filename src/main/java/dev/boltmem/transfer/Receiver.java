@@ -8,7 +8,6 @@ import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Serial;
 import dev.boltmem.common.Timers;
-import dev.boltmem.peer.Link;
 import dev.boltmem.peer.Peer;
 import dev.boltmem.peer.PeerService;
 import dev.boltmem.region.Region;
@@ -32,37 +31,37 @@ import org.jspecify.annotations.Nullable;
 final class Receiver implements PeerService, AutoCloseable {
     private record LaneKey(@Nullable Peer origin, String destinationId) {}
 
-    private static final long CHECK_PERIOD_MS = 100;
-
-    private final Serial serial = new Serial();
     private final Regions regions;
     private final Resolver resolver;
     private final Follows follows;
     private final Disposal disposal;
+    private final Dispatchers dispatchers;
+    private final Serial serial;
     private final Clock clock;
-    private final Dispatcher localDispatcher;
-    private final Map<Peer, Dispatcher> peerDispatchers = new HashMap<>();
     private final Map<String, Inbound> byId = new HashMap<>();
     private final Map<LaneKey, Deque<Inbound>> lanes = new HashMap<>();
     private final Map<Inbound, Runnable> destinationWatches = new HashMap<>();
-    private final Timers.Scheduled checks;
+    private final Timers.Scheduled progressReports;
 
     Receiver(
             Regions regions,
             Resolver resolver,
             Follows follows,
             Disposal disposal,
-            Link localLink,
+            Dispatchers dispatchers,
             Timers timers,
             Clock clock) {
         this.regions = regions;
         this.resolver = resolver;
         this.follows = follows;
         this.disposal = disposal;
+        this.dispatchers = dispatchers;
+        this.serial = dispatchers.serial;
         this.clock = clock;
-        List<Link> localLinks = List.of(localLink);
-        localDispatcher = new Dispatcher(() -> localLinks, serial, this::finish);
-        checks = timers.every(CHECK_PERIOD_MS, () -> serial.execute(this::checkProgress));
+        progressReports = timers.every(
+                Dispatchers.CHECK_PERIOD_MS,
+                () -> serial.execute(
+                        () -> lanes.values().forEach(lane -> lane.getFirst().reportProgress())));
     }
 
     @Override
@@ -72,22 +71,13 @@ final class Receiver implements PeerService, AutoCloseable {
                         TransferProtocol.START,
                         order -> accept(order, peer, report -> peer.rpc().tell(TransferProtocol.REPORT, report)));
         peer.rpc().on(TransferProtocol.CANCEL, ref -> cancel(ref.id(), peer));
-        peer.onLinksChanged(() -> serial.execute(() -> {
-            Dispatcher dispatcher = peerDispatchers.get(peer);
-            if (dispatcher != null) {
-                dispatcher.linksChanged();
-            }
-        }));
-        peer.whenEnded(problem -> stopAll(
-                problem,
-                transfer -> peer.equals(transfer.origin)
-                        || (transfer.isPrepared() && peer.equals(transfer.plan().sourcePeer()))));
+        peer.whenEnded(problem -> stopAll(problem, transfer -> peer.equals(transfer.origin)));
     }
 
     /** Completes once the transfer has its place in its lane. Later reports, and the last, go to the callback. */
     CompletableFuture<Report> accept(Order order, @Nullable Peer origin, Consumer<Report> reports) {
         CompletableFuture<Report> accepted = new CompletableFuture<>();
-        Inbound transfer = new Inbound(order, origin, reports, clock);
+        Inbound transfer = new Inbound(order, origin, reports);
         serial.execute(() -> {
             if (byId.size() >= Limits.RUNNING_TRANSFERS || byId.putIfAbsent(order.id(), transfer) != null) {
                 accepted.completeExceptionally(Problem.of(
@@ -108,11 +98,13 @@ final class Receiver implements PeerService, AutoCloseable {
         return accepted;
     }
 
-    private void enqueue(Inbound transfer, Resolver.Resolved resolved, CompletableFuture<Report> accepted) {
-        Inbound.Plan plan = resolved.plan();
-        transfer.prepare(plan, resolved.route());
+    private void enqueue(Inbound transfer, Inbound.Plan plan, CompletableFuture<Report> accepted) {
+        transfer.prepare(plan);
         Region destination = transfer.destination();
-        if (transfer.order.destination().follow()) {
+        String original = transfer.order.destination().replicaOf();
+        if (original != null) {
+            follows.follow(destination, plan.madeDestination(), transfer.origin, original);
+        } else if (transfer.order.destination().follow()) {
             follows.follow(
                     destination,
                     plan.madeDestination(),
@@ -144,24 +136,20 @@ final class Receiver implements PeerService, AutoCloseable {
     }
 
     private void start(Inbound transfer) {
-        Peer source = transfer.plan().sourcePeer();
+        Flow flow;
         try {
-            if (source != null && !source.isAlive()) {
-                throw source.rpc().ended().join();
-            }
-            transfer.start();
+            flow = transfer.start(clock);
         } catch (Problem refused) {
-            transfer.stop(refused);
-            finish(transfer);
+            fail(transfer, refused);
             return;
         }
-        dispatcherFor(source).add(transfer);
+        Futures.then(flow.over(), done -> finish(transfer), problem -> fail(transfer, problem));
+        dispatchers.start(flow);
     }
 
-    private Dispatcher dispatcherFor(@Nullable Peer source) {
-        return source == null
-                ? localDispatcher
-                : peerDispatchers.computeIfAbsent(source, peer -> new Dispatcher(peer::links, serial, this::finish));
+    private void fail(Inbound transfer, Problem why) {
+        transfer.markFailed(why);
+        finish(transfer);
     }
 
     void cancel(String id, @Nullable Peer origin) {
@@ -181,12 +169,11 @@ final class Receiver implements PeerService, AutoCloseable {
         if (!transfer.equals(byId.get(transfer.order.id()))) {
             return;
         }
-        if (transfer.hasStarted()) {
-            dispatcherFor(transfer.plan().sourcePeer()).stop(transfer, why);
-            return;
-        }
-        transfer.stop(why);
-        if (transfer.isPrepared()) {
+        transfer.markFailed(why);
+        Flow flow = transfer.flow();
+        if (flow != null) {
+            dispatchers.stop(flow, why);
+        } else if (transfer.isPrepared()) {
             finish(transfer);
         }
     }
@@ -220,7 +207,7 @@ final class Receiver implements PeerService, AutoCloseable {
                 transfer.destination().raiseSignal(signal);
             }
         } catch (Problem refused) {
-            transfer.stop(refused);
+            transfer.markFailed(refused);
         }
     }
 
@@ -233,7 +220,7 @@ final class Receiver implements PeerService, AutoCloseable {
             ended.addFirst(lane.removeLast());
             // Only the one that was asked to stop counts as cancelled.
             Code code = failure.code() == Code.TRANSFER_CANCELLED ? Code.EARLIER_TRANSFER_FAILED : failure.code();
-            ended.getFirst().stop(new Problem(code, "It was queued behind another. " + cause));
+            ended.getFirst().markFailed(new Problem(code, "It was queued behind another. " + cause));
         } while (!ended.getFirst().equals(failed));
         Region destination = failed.destination();
         if (ended.stream().anyMatch(transfer -> transfer.order.announces())) {
@@ -241,7 +228,7 @@ final class Receiver implements PeerService, AutoCloseable {
         }
         if (lane.isEmpty()
                 && ended.stream().anyMatch(transfer -> transfer.plan().madeDestination())) {
-            disposal.remove(destination, () -> destination.uses() == (failed.hasStarted() ? 1 : 0));
+            disposal.remove(destination, () -> destination.uses() == (failed.flow() == null ? 0 : 1));
         }
         return List.copyOf(ended);
     }
@@ -254,17 +241,8 @@ final class Receiver implements PeerService, AutoCloseable {
         resolver.closeLease(transfer.order, plan.sourcePeer(), plan.lease());
     }
 
-    private void checkProgress() {
-        long now = clock.monotonicTime();
-        localDispatcher.checkProgress(now);
-        List.copyOf(peerDispatchers.values()).forEach(dispatcher -> dispatcher.checkProgress(now));
-        peerDispatchers
-                .entrySet()
-                .removeIf(entry -> !entry.getKey().isAlive() && entry.getValue().isIdle());
-    }
-
     @Override
     public void close() {
-        checks.cancel();
+        progressReports.cancel();
     }
 }

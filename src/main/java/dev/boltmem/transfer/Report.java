@@ -2,13 +2,15 @@ package dev.boltmem.transfer;
 
 import dev.boltmem.common.Problem;
 import dev.boltmem.peer.Transport;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** How a transfer stands, as the destination's node tells the node that accepted it. */
+/** How a transfer stands, as the destination's node tells the node that accepted it. Relays are in order from the destination. */
 record Report(
         String id,
         State state,
         Transport transport,
+        List<String> relays,
         @Nullable String destinationId,
         long bytes,
         long bytesDone,
@@ -17,6 +19,6 @@ record Report(
 
     Report endedBy(Problem problem) {
         return new Report(
-                id, State.after(problem), transport, destinationId, bytes, bytesDone, fallback, problem.body());
+                id, State.after(problem), transport, relays, destinationId, bytes, bytesDone, fallback, problem.body());
     }
 }

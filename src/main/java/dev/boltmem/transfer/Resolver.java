@@ -16,12 +16,10 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.RejectedExecutionException;
 import org.jspecify.annotations.Nullable;
 
 /** Turns an order's names into a held source and a held destination. If it refuses, it has changed nothing. */
 final class Resolver implements AutoCloseable {
-    record Resolved(Inbound.Plan plan, Route route) {}
 
     private final Regions regions;
     private final Peers peers;
@@ -36,11 +34,11 @@ final class Resolver implements AutoCloseable {
         this.leases = leases;
     }
 
-    CompletableFuture<Resolved> resolve(Order order) {
+    CompletableFuture<Inbound.Plan> resolve(Order order) {
         String sourceNode = order.source().node();
         Peer sourcePeer = peers.isSelf(sourceNode) ? null : peers.get(sourceNode);
         return leaseFor(order, sourcePeer).thenCompose(lease -> {
-            CompletableFuture<Resolved> resolved = Futures.attempt(() -> withLease(order, sourcePeer, lease));
+            CompletableFuture<Inbound.Plan> resolved = Futures.attempt(() -> withLease(order, sourcePeer, lease));
             Futures.then(resolved, kept -> {}, refused -> closeLease(order, sourcePeer, lease));
             return resolved;
         });
@@ -65,13 +63,13 @@ final class Resolver implements AutoCloseable {
     /** A lease that came with the order is closed by the node that sent it. */
     void closeLease(Order order, @Nullable Peer sourcePeer, Lease lease) {
         if (sourcePeer == null) {
-            leases.close(null, lease.number());
+            leases.close(lease.number());
         } else if (order.source().lease() == null) {
             sourcePeer.rpc().tell(TransferProtocol.CLOSE_SOURCE, new TransferProtocol.LeaseRef(lease.number()));
         }
     }
 
-    private CompletableFuture<Resolved> withLease(Order order, @Nullable Peer sourcePeer, Lease lease) {
+    private CompletableFuture<Inbound.Plan> withLease(Order order, @Nullable Peer sourcePeer, Lease lease) {
         long sourceSize = lease.description().size();
         Segments segments =
                 order.segments() == null ? Segments.whole(sourceSize) : new Segments(order.segments()).planned();
@@ -80,15 +78,18 @@ final class Resolver implements AutoCloseable {
         route.update();
         String ref = order.destination().region();
         return destinationFor(order, ref == null && sourcePeer != null ? lease.regionName() : ref, lease, segments)
-                .thenApply(found ->
-                        new Resolved(new Inbound.Plan(sourcePeer, lease, segments, found.hold(), found.made()), route));
+                .thenApply(found -> new Inbound.Plan(route, lease, segments, found.hold(), found.made()));
     }
 
     private record Found(Hold hold, boolean made) {}
 
     private CompletableFuture<Found> destinationFor(Order order, @Nullable String ref, Lease lease, Segments segments) {
         Holder holder = Holder.transfer(order.id());
-        if (ref != null && (!order.destination().create() || NewRegion.isId(ref) || regions.find(ref) != null)) {
+        boolean mustBeNew = order.destination().replicaOf() != null;
+        if (ref != null
+                && (!order.destination().create()
+                        || NewRegion.isId(ref)
+                        || (!mustBeNew && regions.find(ref) != null))) {
             return CompletableFuture.completedFuture(existing(ref, holder, segments));
         }
         Description source = lease.description();
@@ -97,7 +98,7 @@ final class Resolver implements AutoCloseable {
                 Description.of(source.size(), source.dtype(), source.shape(), source.labels()),
                 order.destination().ttlSeconds());
         segments.checkWithinDestination(String.valueOf(ref), source.size());
-        if (ref == null) {
+        if (ref == null || mustBeNew) {
             return make(wanted, holder);
         }
         // Several transfers may name one missing region at once. One makes it, and the others then find it.
@@ -123,11 +124,7 @@ final class Resolver implements AutoCloseable {
     }
 
     private CompletableFuture<Found> make(NewRegion wanted, Holder holder) {
-        try {
-            return CompletableFuture.supplyAsync(() -> new Found(regions.create(wanted, holder), true), makers);
-        } catch (RejectedExecutionException closed) {
-            return CompletableFuture.failedFuture(Problem.of(Code.SHUTTING_DOWN, "The broker is shutting down."));
-        }
+        return Futures.supply(makers, () -> new Found(regions.create(wanted, holder), true));
     }
 
     private Found existing(String ref, Holder holder, Segments segments) {

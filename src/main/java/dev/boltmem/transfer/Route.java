@@ -6,6 +6,7 @@ import dev.boltmem.peer.Link;
 import dev.boltmem.peer.Peer;
 import dev.boltmem.peer.Transport;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -21,7 +22,9 @@ final class Route {
     private final @Nullable Peer peer;
     private final @Nullable Transport only;
     private final Set<Link> failedRdmaLinks = new HashSet<>();
+    private final boolean mayRelay;
     private Transport transport;
+    private List<String> relays = List.of();
     private @Nullable Fallback fallback;
     private @Nullable Problem lastRdmaFailure;
     private int tcpFailures;
@@ -29,9 +32,33 @@ final class Route {
 
     /** The peer is the source's node, or null for this one. */
     Route(@Nullable Peer peer, @Nullable Transport only) {
+        this(peer, only, true);
+    }
+
+    /** One hop of a relay. */
+    static Route oneHop(Peer neighbour, Transport transport) {
+        return new Route(neighbour, transport, false);
+    }
+
+    private Route(@Nullable Peer peer, @Nullable Transport only, boolean mayRelay) {
+        this.mayRelay = mayRelay;
         this.peer = peer;
         this.only = only;
         transport = peer == null ? Transport.LOCAL : Objects.requireNonNullElse(only, Transport.RDMA);
+    }
+
+    @Nullable
+    Peer source() {
+        return peer;
+    }
+
+    /** The nodes that the latest batch passed through, in order from this one. */
+    List<String> relays() {
+        return relays;
+    }
+
+    void used(Link link) {
+        relays = link.relays();
     }
 
     Transport transport() {
@@ -43,7 +70,14 @@ final class Route {
         return fallback;
     }
 
+    /** A relay is used only when no link of the peer's own can be. */
     boolean allows(Link link) {
+        return isUsable(link)
+                && (link.relays().isEmpty()
+                        || (mayRelay && peer != null && peer.ownLinks().stream().noneMatch(this::isUsable)));
+    }
+
+    private boolean isUsable(Link link) {
         return link.transport() == transport && link.isUp() && !failedRdmaLinks.contains(link);
     }
 
@@ -68,7 +102,7 @@ final class Route {
         if (lastRdmaFailure != null) {
             return new Fallback(Fallback.LINK_FAILED, lastRdmaFailure.detail());
         }
-        String reasons = from.links().stream()
+        String reasons = from.ownLinks().stream()
                 .filter(link -> link.transport() == Transport.RDMA)
                 .map(Link::view)
                 .map(link -> "The link on " + link.device() + " is " + link.state() + ": " + link.reason())

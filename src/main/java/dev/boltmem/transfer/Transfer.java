@@ -5,7 +5,9 @@ import dev.boltmem.common.Problem;
 import dev.boltmem.peer.Peer;
 import dev.boltmem.peer.Transport;
 import io.micrometer.core.instrument.Clock;
+import java.util.ArrayDeque;
 import java.util.Collections;
+import java.util.Deque;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Objects;
@@ -46,7 +48,7 @@ final class Transfer {
         Transport expected = source.node().equals(destination.node())
                 ? Transport.LOCAL
                 : Objects.requireNonNullElse(order.transport(), Transport.TCP);
-        report = new Report(id, State.RUNNING, expected, null, 0, 0, null, null);
+        report = new Report(id, State.RUNNING, expected, List.of(), null, 0, 0, null, null);
     }
 
     synchronized Report report() {
@@ -97,12 +99,22 @@ final class Transfer {
         waiters.remove(waiter);
     }
 
+    private List<String> route() {
+        Deque<String> route = new ArrayDeque<>(List.of(destination.node()));
+        report.relays().forEach(route::addFirst);
+        if (!source.node().equals(destination.node())) {
+            route.addFirst(source.node());
+        }
+        return List.copyOf(route);
+    }
+
     synchronized TransferView view() {
         Fallback fallback = report.fallback();
         return new TransferView(
                 id,
                 report.state().text(),
                 report.transport(),
+                route(),
                 source,
                 destination,
                 report.destinationId(),

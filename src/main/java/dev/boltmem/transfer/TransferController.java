@@ -1,19 +1,11 @@
 package dev.boltmem.transfer;
 
-import dev.boltmem.common.Futures;
 import dev.boltmem.common.Limits;
-import dev.boltmem.common.Problem;
-import dev.boltmem.common.Threads;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.media.Content;
 import io.swagger.v3.oas.annotations.media.Schema;
 import io.swagger.v3.oas.annotations.responses.ApiResponse;
-import java.net.URI;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
-import org.springframework.http.HttpStatus;
-import org.springframework.http.MediaType;
-import org.springframework.http.ResponseEntity;
 import org.springframework.web.bind.annotation.DeleteMapping;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
@@ -27,14 +19,6 @@ import org.springframework.web.bind.annotation.RestController;
 @RequestMapping("/transfers")
 class TransferController {
     record TransferList(List<TransferView> transfers) {}
-
-    record FailedTransfer(String type, String title, int status, String code, String detail, TransferView transfer) {}
-
-    /** A small transfer ends within this, and blocking for it costs less than Spring's async dispatch. */
-    private static final long BLOCKING_WAIT_MS = 2;
-
-    /** Longer than any link takes to settle a batch. */
-    private static final long CANCEL_WAIT_MS = 15_000;
 
     private final Transfers transfers;
 
@@ -53,25 +37,12 @@ class TransferController {
             description = "It is running",
             content = @Content(schema = @Schema(implementation = TransferView.class)))
     Object submit(@RequestBody TransferRequest request, @RequestParam(defaultValue = "0") long waitMs) {
-        checkWait(waitMs);
-        return reply(transfers
+        Outcomes.checkWait(waitMs);
+        return Outcomes.reply(transfers
                 .submit(request)
                 .thenCompose(accepted -> transfers.await(accepted, waitMs))
-                .thenApply(transfer -> outcome(transfer.view())));
-    }
-
-    private static ResponseEntity<Object> outcome(TransferView transfer) {
-        Problem.Body error = transfer.error();
-        if (error != null) {
-            return ResponseEntity.status(error.status())
-                    .contentType(MediaType.APPLICATION_PROBLEM_JSON)
-                    .body(new FailedTransfer(
-                            error.type(), error.title(), error.status(), error.code(), error.detail(), transfer));
-        }
-        return ResponseEntity.status(
-                        transfer.state().equals(State.RUNNING.text()) ? HttpStatus.ACCEPTED : HttpStatus.OK)
-                .location(URI.create("/transfers/" + transfer.id()))
-                .body(transfer);
+                .thenApply(Transfer::view)
+                .thenApply(view -> Outcomes.of("transfer", view.id(), view.state(), view.error(), view)));
     }
 
     @GetMapping
@@ -86,8 +57,8 @@ class TransferController {
     @Operation(summary = "Read a transfer, or wait for its end")
     @ApiResponse(responseCode = "200", content = @Content(schema = @Schema(implementation = TransferView.class)))
     Object get(@PathVariable String id, @RequestParam(defaultValue = "0") long waitMs) {
-        checkWait(waitMs);
-        return reply(transfers.await(transfers.get(id), waitMs).thenApply(Transfer::view));
+        Outcomes.checkWait(waitMs);
+        return Outcomes.reply(transfers.await(transfers.get(id), waitMs).thenApply(Transfer::view));
     }
 
     @DeleteMapping("/{id}")
@@ -96,15 +67,6 @@ class TransferController {
     Object cancel(@PathVariable String id) {
         Transfer transfer = transfers.get(id);
         transfers.cancel(transfer);
-        return reply(transfers.await(transfer, CANCEL_WAIT_MS).thenApply(Transfer::view));
-    }
-
-    private static void checkWait(long waitMs) {
-        Limits.checkBetween("waitMs", waitMs, 0, Limits.WAIT_MS);
-    }
-
-    private static Object reply(CompletableFuture<?> answer) {
-        Threads.awaitEnd(answer, BLOCKING_WAIT_MS);
-        return Futures.reply(answer);
+        return Outcomes.reply(transfers.await(transfer, Outcomes.CANCEL_WAIT_MS).thenApply(Transfer::view));
     }
 }

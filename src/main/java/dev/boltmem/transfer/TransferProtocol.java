@@ -1,7 +1,9 @@
 package dev.boltmem.transfer;
 
+import dev.boltmem.peer.Transport;
 import dev.boltmem.wire.Message;
 import dev.boltmem.wire.Op;
+import java.util.List;
 
 /** The messages between brokers about transfers. docs/protocols.md describes them. */
 final class TransferProtocol {
@@ -10,6 +12,10 @@ final class TransferProtocol {
     record OpenSource(String transfer, String region) {}
 
     record LeaseRef(long number) {}
+
+    /** Asks a neighbour to fetch pieces into scratch memory, along hops that end at the lease's node. */
+    @SuppressWarnings("ArrayRecordComponent")
+    record Stage(List<String> hops, Transport transport, long lease, long[] pieces) {}
 
     record Watch(long follow, String region) {}
 
@@ -22,6 +28,7 @@ final class TransferProtocol {
     static final Op<TransferRef, Message.Empty> CANCEL = Op.notice("transfer.cancel", TransferRef.class);
     static final Op<OpenSource, Lease> OPEN_SOURCE = new Op<>("source.open", OpenSource.class, Lease.class);
     static final Op<LeaseRef, Message.Empty> CLOSE_SOURCE = Op.notice("source.close", LeaseRef.class);
+    static final Op<Stage, LeaseRef> STAGE = new Op<>("relay.stage", Stage.class, LeaseRef.class);
     static final Op<Watch, Message.Empty> WATCH = Op.notice("source.watch", Watch.class);
     static final Op<Unwatch, Message.Empty> UNWATCH = Op.notice("source.unwatch", Unwatch.class);
     static final Op<Gone, Message.Empty> GONE = Op.notice("source.gone", Gone.class);

@@ -50,6 +50,12 @@ record TransferRequest(
                         "destination.ttlSeconds is for a region that the transfer makes: add \"create\".");
             }
         }
+        Transport only = onlyTransport(transport);
+        if (only != null && sourceNode.equals(destinationNode)) {
+            throw Problem.invalid(
+                    "Both sides are on one node, so the copy cannot use %s. Leave transport out, or give a node.",
+                    only.text());
+        }
         return new Order(
                 id,
                 new Order.Source(sourceNode, Problem.required("source.region", from.region()), null),
@@ -58,17 +64,23 @@ record TransferRequest(
                         to.region(),
                         create,
                         to.ttlSeconds(),
-                        Objects.requireNonNullElse(to.follow(), false)),
+                        Objects.requireNonNullElse(to.follow(), false),
+                        null),
                 segments == null ? null : segments.planned().triples(),
-                onlyTransport(sourceNode.equals(destinationNode)),
+                only,
                 signal == null ? null : Limits.checkBetween("signal", signal, 0, Long.MAX_VALUE),
                 Objects.requireNonNullElse(seal, false),
-                Limits.checkBetween(
-                        "timeoutMs", Objects.requireNonNullElse(timeoutMs, DEFAULT_TIMEOUT_MS), 1, Limits.WAIT_MS));
+                timeoutOf(timeoutMs));
     }
 
-    private @Nullable Transport onlyTransport(boolean withinOneNode) {
-        Transport only = switch (Objects.requireNonNullElse(transport, "auto")) {
+    static long timeoutOf(@Nullable Long timeoutMs) {
+        return Limits.checkBetween(
+                "timeoutMs", Objects.requireNonNullElse(timeoutMs, DEFAULT_TIMEOUT_MS), 1, Limits.WAIT_MS);
+    }
+
+    /** Null for {@code auto}. */
+    static @Nullable Transport onlyTransport(@Nullable String transport) {
+        return switch (Objects.requireNonNullElse(transport, "auto")) {
             case "auto" -> null;
             case "rdma" -> Transport.RDMA;
             case "tcp" -> Transport.TCP;
@@ -76,11 +88,5 @@ record TransferRequest(
                 throw Problem.invalid(
                         "transport must be auto, rdma or tcp, not %s.", Text.quote(String.valueOf(transport)));
         };
-        if (only != null && withinOneNode) {
-            throw Problem.invalid(
-                    "Both sides are on one node, so the copy cannot use %s. Leave transport out, or give a node.",
-                    only.text());
-        }
-        return only;
     }
 }

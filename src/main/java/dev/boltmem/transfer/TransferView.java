@@ -3,6 +3,7 @@ package dev.boltmem.transfer;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.boltmem.common.Problem;
 import dev.boltmem.peer.Transport;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A transfer as users see it. */
@@ -11,6 +12,7 @@ public record TransferView(
         String id,
         String state,
         Transport transport,
+        List<String> route,
         Side source,
         Side destination,
         @Nullable String destinationId,

@@ -9,6 +9,7 @@ import dev.boltmem.common.Text;
 import dev.boltmem.common.Threads;
 import dev.boltmem.common.Timers;
 import dev.boltmem.memory.Allocator;
+import dev.boltmem.mesh.Topology;
 import dev.boltmem.peer.Peer;
 import dev.boltmem.peer.PeerService;
 import dev.boltmem.peer.Peers;
@@ -21,6 +22,8 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** Accepts transfers, hands each to its destination's node, and keeps track of them. */
 public final class Transfers implements AutoCloseable {
@@ -32,8 +35,7 @@ public final class Transfers implements AutoCloseable {
     private final Leases leases;
     private final Timers timers;
     private final Clock clock;
-    private final LocalLink localLink;
-    private final Resolver resolver;
+    private final List<Runnable> closers;
     private final Receiver receiver;
     private final TransferMetrics metrics;
     private final History history = new History();
@@ -48,6 +50,7 @@ public final class Transfers implements AutoCloseable {
             Waits waits,
             Allocator allocator,
             Peers peers,
+            Topology topology,
             Leases leases,
             Timers timers,
             Clock clock,
@@ -60,11 +63,17 @@ public final class Transfers implements AutoCloseable {
         Disposal disposal = new Disposal(regions, waits);
         SourceWatches watches = new SourceWatches(regions);
         Follows follows = new Follows(watches, disposal);
-        localLink = new LocalLink(leases, allocator);
-        resolver = new Resolver(regions, peers, leases);
-        receiver = new Receiver(regions, resolver, follows, disposal, localLink, timers, clock);
+        LocalLink localLink = new LocalLink(leases, allocator);
+        Dispatchers dispatchers = new Dispatchers(localLink, timers, clock);
+        Resolver resolver = new Resolver(regions, peers, leases);
+        Relay relay = new Relay(peers, regions, leases, dispatchers, clock);
+        RelayLinks relayLinks = new RelayLinks(self, topology, relay);
+        topology.onChange(relayLinks::refreshAll);
+        receiver = new Receiver(regions, resolver, follows, disposal, dispatchers, timers, clock);
         metrics = new TransferMetrics(meters);
-        List.<PeerService>of(leases, watches, follows, receiver, this::attach).forEach(peers::addService);
+        List.<PeerService>of(leases, watches, follows, dispatchers, relay, relayLinks, receiver, this::attach)
+                .forEach(peers::addService);
+        closers = List.of(receiver::close, dispatchers::close, relay::close, resolver::close, localLink::close);
         Gauge.builder("boltmem.transfers.running", history, all -> all.running().size())
                 .description("Transfers that this node accepted and that have not ended")
                 .register(meters);
@@ -85,16 +94,24 @@ public final class Transfers implements AutoCloseable {
 
     /** Completes once the transfer has its place in the order. A refusal fails it, and changes nothing. */
     CompletableFuture<Transfer> submit(TransferRequest request) {
+        return submit(id -> request.checked(id, self.name()));
+    }
+
+    /** Takes the order for a given id. May block for a moment, if a node has no session yet. */
+    CompletableFuture<Transfer> submit(Function<String, Order> orderFor) {
         if (closing) {
             throw shuttingDown();
         }
-        Order order = request.checked(self.id('t', lastSequence.incrementAndGet()), self.name());
+        Order order = orderFor.apply(self.id('t', lastSequence.incrementAndGet()));
         String destinationNode = order.destination().node();
-        Peer runner = peers.isSelf(destinationNode) ? null : peers.get(destinationNode);
+        Peer runner = peers.isSelf(destinationNode) ? null : peers.reach(destinationNode);
+        if (runner == null && !peers.isSelf(order.source().node())) {
+            peers.reach(order.source().node());
+        }
         Lease lease = runner != null && peers.isSelf(order.source().node())
                 ? leases.open(runner, order.source().region(), order.id())
                 : null;
-        Runnable closeLease = lease == null ? () -> {} : () -> leases.close(runner, lease.number());
+        Runnable closeLease = lease == null ? () -> {} : () -> leases.close(lease.number());
         Transfer transfer = new Transfer(order, runner, clock, ended -> {
             closeLease.run();
             history.markEnded(ended);
@@ -144,15 +161,23 @@ public final class Transfers implements AutoCloseable {
         return history.newestFirst(limit);
     }
 
-    /** Completes when the transfer ends or the time is up. If too many calls wait already, that is at once. */
     CompletableFuture<Transfer> await(Transfer transfer, long waitMs) {
+        return awaitAtMost(transfer::whenEnded, waitMs).thenApply(over -> transfer);
+    }
+
+    /** Completes when a future of the caller's own does, or the time is up. If too many wait already, that is at once. */
+    CompletableFuture<Void> awaitAtMost(Supplier<CompletableFuture<?>> end, long waitMs) {
         if (waitMs == 0 || !waiters.tryAcquire()) {
-            return CompletableFuture.completedFuture(transfer);
+            return CompletableFuture.completedFuture(null);
         }
-        CompletableFuture<Transfer> waiter = transfer.whenEnded();
-        Futures.onEnd(waiter, waiters::release);
-        timers.deadline(waiter, waitMs, () -> waiter.complete(transfer));
-        return waiter;
+        CompletableFuture<?> waiter = end.get();
+        CompletableFuture<Void> over = new CompletableFuture<>();
+        Futures.onEnd(waiter, () -> {
+            waiters.release();
+            over.complete(null);
+        });
+        timers.deadline(waiter, waitMs, () -> waiter.complete(null));
+        return over;
     }
 
     void cancel(Transfer transfer) {
@@ -193,8 +218,6 @@ public final class Transfers implements AutoCloseable {
         receiver.stopAll(shuttingDown(), transfer -> true);
         history.running().forEach(transfer -> transfer.giveUp(shuttingDown()));
         checks.cancel();
-        receiver.close();
-        resolver.close();
-        localLink.close();
+        closers.forEach(Runnable::run);
     }
 }

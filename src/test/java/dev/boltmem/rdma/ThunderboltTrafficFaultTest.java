@@ -126,6 +126,19 @@ class ThunderboltTrafficFaultTest extends TwoMacs {
     }
 
     @Test
+    void aSmallTransferDoesNotWaitBehindALargeOne() throws IOException {
+        startLinked();
+        a.delete("/regions/kv").expect(204);
+        a.create("kv", 128 * MIB);
+        b.create("small", MIB);
+        String large = startSlow("rdma", "");
+        macA.fault("throttle rate=40000000");
+
+        a.transfer(push("rdma", "small", ", 'segments': [[0, 0, 1048576]]")).expect(200);
+        assertThat(a.json("/transfers/" + large).get("state").asString()).isEqualTo("running");
+    }
+
+    @Test
     void aSilentPeerMeetsTheTransfersDeadlineWithoutSpinningOrTearingDown() throws IOException {
         startLinked("boltmem.rdma.stall-timeout=1h");
         macB.fault("hang call=teardown");

@@ -60,6 +60,7 @@ class RegionApiTest {
                         "expiresAt",
                         "owner",
                         "failure",
+                        "checksum",
                         "handle",
                         "registrations",
                         "unavailable");
