@@ -1,10 +1,11 @@
 MVN ?= mvn -B -ntp
 PYTEST_FLAGS ?=
 NATIVE_TESTS := $(MAKE) -s -C native/test OUT=$(CURDIR)/target/native-test
+BENCH = python=$$(tools/python-for-tests) && PYTHONPATH=clients/python/src:clients/python/tests "$$python"
 JAR_SOURCES := pom.xml $(shell find src/main clients/java/src/main -type f) $(wildcard native/*.[ch]) native/build.sh
 SHELL_SCRIPTS := .ci/run native/build.sh $(wildcard bin/* tools/*)
 
-.PHONY: build run test test-native test-java test-python test-rdma test-sanitized lint format bench dist clean
+.PHONY: build run test test-native test-java test-python test-rdma test-sanitized lint format bench bench-cluster bench-load dist clean
 
 build: target/boltmem.jar
 
@@ -40,7 +41,7 @@ lint:
 	$(NATIVE_TESTS) abi
 	ruff check .
 	ruff format --check .
-	mypy --strict --cache-dir target/mypy clients/python/src bench
+	MYPYPATH=clients/python/tests mypy --strict --cache-dir target/mypy clients/python/src clients/python/bench examples bench
 	shellcheck $(SHELL_SCRIPTS)
 	actionlint
 
@@ -49,7 +50,14 @@ format:
 	ruff format .
 
 bench: build
-	python=$$(tools/python-for-tests) && PYTHONPATH=clients/python/src:clients/python/tests "$$python" bench/tcp.py
+	$(BENCH) bench/tcp.py
+
+bench-cluster: build
+	$(NATIVE_TESTS) libs
+	$(BENCH) bench/cluster.py
+
+bench-load: build
+	$(BENCH) clients/python/bench/load.py
 
 # One jar with the shims for macOS and for Linux on both processors. It needs zig.
 dist: build

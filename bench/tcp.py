@@ -11,9 +11,9 @@ import sys
 import time
 
 import numpy as np
-from brokers import BrokerProcess, eventually
 
 import boltmem
+from brokers import BrokerProcess, eventually, peer_of
 
 SIZE = 1 << 30
 WARM_UPS = 2
@@ -63,16 +63,18 @@ def main() -> int:
     if shutil.which("iperf3") is None:
         sys.exit("The benchmark needs iperf3: apt-get install iperf3, or brew install iperf3.")
     settings = {"boltmem.capacity": SIZE, "boltmem.rdma.enabled": "false"}
-    with BrokerProcess("sender", settings, jvm_options=()) as first:
-        peers = {"boltmem.peers": f"127.0.0.1:{first.get('/node')['peerPort']}"}
-        with BrokerProcess("receiver", {**settings, **peers}, jvm_options=()) as second:
-            eventually(lambda: second.sees("sender"), "the brokers to meet")
-            with boltmem.connect(first.url) as sender, boltmem.connect(second.url) as receiver:
-                ours, theirs = measure(sender, receiver)
+    with (
+        BrokerProcess("sender", settings, jvm_options=()) as first,
+        peer_of(first, "receiver", settings, jvm_options=()) as second,
+        boltmem.connect(first.url) as sender,
+        boltmem.connect(second.url) as receiver,
+    ):
+        ours, theirs = measure(sender, receiver)
 
     print(f"1 GiB over loopback TCP; median of {ROUNDS} rounds taken in turns, and the range")
     for name, rates in (("boltmem", ours), ("iperf3", theirs)):
-        print(f"  {name:8} {statistics.median(rates) / 1e9:5.2f} GB/s  ({min(rates) / 1e9:.2f} to {max(rates) / 1e9:.2f})")
+        low, median, high = (rate / 1e9 for rate in (min(rates), statistics.median(rates), max(rates)))
+        print(f"  {name:8} {median:5.2f} GB/s  ({low:.2f} to {high:.2f})")
     ratio = statistics.median(ours) / statistics.median(theirs)
     print(f"  ratio    {ratio:5.2f}       (the target is at least {LEAST_RATIO})")
     return 0 if ratio >= LEAST_RATIO else 1

@@ -51,8 +51,7 @@ def load(broker: Broker, path: str | os.PathLike[str], name: str) -> Weights:
         made.append(broker.create(len(document), name=name))
         made[-1].memoryview()[:] = document
         made[-1].seal()
-        for region in made:
-            region.keep()
+        made[-1].keep(*made[:-1])
     except BaseException:
         for region in reversed(made):
             with contextlib.suppress(BoltmemError):  # The first error says more.

@@ -238,12 +238,15 @@ class Region:
         """Sets the region to expire this long from now."""
         return self._post("renew", {"ttlSeconds": ttl_seconds})
 
-    def keep(self) -> Region:
-        """Lets the region outlive the connection that made it."""
+    def keep(self, *others: Region) -> Region:
+        """Lets the region outlive the connection that made it, and with it `others`: all of them, or none."""
         client = self._own_client()
-        if self._info.get("owner") is None:
+        if all(region._info.get("owner") is None for region in (self, *others)):
             return self
-        return self._update(client.session.ask("keep", {"region": self.id}))
+        kept = client.session.ask("keep", {"region": self.id, "with": [other.id for other in others]})
+        for other in others:
+            other._info = {**other._info, "owner": None}
+        return self._update(kept)
 
     def close(self) -> None:
         """Drops the hold, as soon as the last view has gone. The region itself stays."""

@@ -189,11 +189,8 @@ public final class Regions {
         catalog.setExpiry(region, expiryIn(NewRegion.checkTtl(ttlSeconds)));
     }
 
-    /** Lets a region outlive its owner. */
-    public synchronized void keep(Region region) {
-        region.checkLive();
-        catalog.disown(region);
-    }
+    /** Lets regions outlive their owner: all of them, or none. */
+public synchronized void keep(List<Region> all) { all.forEach(Region::checkLive); all.forEach(catalog::disown); }
 
     /** Seals a region and raises its signal, as one step. Completes once no rkey can write to it. */
     public CompletableFuture<Void> seal(Region region, long signal) {

@@ -130,7 +130,7 @@ public final class Waits {
         }
     }
 
-    private synchronized void refuseIfMourned(String ref) {
+    public synchronized void refuseIfMourned(String ref) {
         Obituary obituary = obituaries.get(ref);
         if (obituary != null && clock.monotonicTime() - obituary.untilNanos() < 0) {
             throw obituary.problem();

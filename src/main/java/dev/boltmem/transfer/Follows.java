@@ -41,8 +41,8 @@ final class Follows implements PeerService {
                 .forEach(watch -> watch.gone().complete(problem.detail())));
     }
 
-    /** A destination that the transfer made is also removed, as nobody is left who would. */
-    void follow(Region destination, boolean madeByTransfer, @Nullable Peer sourcePeer, String sourceId) {
+    /** If the transfer is the maker of the destination, that is also removed, as nobody is left who would. */
+    void follow(Region destination, @Nullable Order maker, @Nullable Peer sourcePeer, String sourceId) {
         Pair pair = new Pair(destination.id(), sourceId);
         if (!followed.add(pair)) {
             return;
@@ -61,8 +61,7 @@ final class Follows implements PeerService {
             followed.remove(pair);
             if (!isSettled(destination)) {
                 destination.failUnlessSealed("Its source went before it was sealed. " + gone.join());
-                if (madeByTransfer) {
-                    disposal.remove(destination, () -> !destination.status().sealed());
+                if (maker != null) { disposal.remove(destination, maker, () -> !destination.status().sealed());
                 }
             }
         });

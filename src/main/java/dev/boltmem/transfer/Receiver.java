@@ -101,13 +101,13 @@ final class Receiver implements PeerService, AutoCloseable {
     private void enqueue(Inbound transfer, Inbound.Plan plan, CompletableFuture<Report> accepted) {
         transfer.prepare(plan);
         Region destination = transfer.destination();
-        String original = transfer.order.destination().replicaOf();
+        Order maker = plan.madeDestination() ? transfer.order : null;
+String original = transfer.order.destination().replicaOf();
         if (original != null) {
-            follows.follow(destination, plan.madeDestination(), transfer.origin, original);
+            follows.follow(destination, maker, transfer.origin, original);
         } else if (transfer.order.destination().follow()) {
             follows.follow(
-                    destination,
-                    plan.madeDestination(),
+                    destination, maker,
                     plan.sourcePeer(),
                     plan.lease().regionId());
         }
@@ -226,10 +226,9 @@ final class Receiver implements PeerService, AutoCloseable {
         if (ended.stream().anyMatch(transfer -> transfer.order.announces())) {
             destination.failUnlessSealed(cause);
         }
-        if (lane.isEmpty()
-                && ended.stream().anyMatch(transfer -> transfer.plan().madeDestination())) {
-            disposal.remove(destination, () -> destination.uses() == (failed.flow() == null ? 0 : 1));
-        }
+        long ownUses = failed.flow() == null ? 0 : 1;
+ended.stream().filter(transfer -> lane.isEmpty() && transfer.plan().madeDestination())
+.forEach(maker -> disposal.remove(destination, maker.order, () -> destination.uses() == ownUses));
         return List.copyOf(ended);
     }
 

@@ -2,6 +2,7 @@ package dev.boltmem.worker;
 
 import dev.boltmem.region.CreateRequest;
 import dev.boltmem.region.RegionView;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The messages of the Unix socket. docs/protocols.md describes them. */
@@ -16,7 +17,9 @@ final class WorkerProtocol {
 
     record RegionRef(@Nullable String region) {}
 
-    record HoldRef(@Nullable Long hold) {}
+    record Keep(@Nullable String region, @Nullable List<String> with) {}
+
+record HoldRef(@Nullable Long hold) {}
 
     record SlabRef(@Nullable String slab) {}
 

@@ -13,9 +13,11 @@ import dev.boltmem.region.RegionViews;
 import dev.boltmem.region.Regions;
 import dev.boltmem.wire.Message;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What one worker holds and owns, and the operations that change it. One thread uses it. */
@@ -37,7 +39,7 @@ final class WorkerSession implements AutoCloseable {
             case "create" -> create(request.strictBody(WorkerProtocol.Create.class));
             case "open" -> open(refIn(request));
             case "describe" -> views.of(holdIn(request, holds::get).region());
-            case "keep" -> keep(regions.get(refIn(request)));
+            case "keep" -> keep(request.strictBody(WorkerProtocol.Keep.class));
             case "release" -> done(holdIn(request, holds::remove)::close);
             case "delete" -> done(() -> Regions.awaitKeys(regions.delete(regions.get(refIn(request)))));
             case "leave" -> done(() -> regions.deleteOwnedBy(owner));
@@ -59,10 +61,12 @@ final class WorkerSession implements AutoCloseable {
         return listed(hold);
     }
 
-    private RegionView keep(Region region) {
-        regions.keep(region);
-        return views.of(region);
-    }
+    private RegionView keep(WorkerProtocol.Keep request) {
+List<Region> all = Stream.concat(Stream.of(Problem.required("region", request.region())), request.with() == null ? Stream.empty() : request.with().stream())
+.map(ref -> regions.get(Problem.required("with[]", ref))).toList();
+regions.keep(all);
+return views.of(all.get(0));
+}
 
     private void checkRoomForHold() {
         Limits.check("Holds of this worker", holds.size() + 1L, Limits.HOLDS_PER_WORKER);

@@ -132,7 +132,7 @@ class RegionLifecycleTest {
     void onlyRegionsThatWereNotKeptEndWithTheirOwner() {
         Owner owner = new Owner("w_1", 1);
         create("scratch", null, false, owner);
-        regions.keep(create("weights", null, false, owner));
+        regions.keep(List.of(create("weights", null, false, owner)));
         create("theirs", null, false, new Owner("w_2", 1));
 
         regions.deleteOwnedBy(owner);
