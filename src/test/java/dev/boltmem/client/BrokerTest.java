@@ -164,20 +164,24 @@ class BrokerTest extends ClientTestBase {
                 folder.resolve("Examples.java"), """
                 import dev.boltmem.client.*;
                 import java.nio.*;
+                import java.nio.file.*;
                 import java.time.*;
                 import java.util.*;
                 import java.util.concurrent.*;
                 class Examples { public static void main(String[] arguments) {
                 """ + String.join("", Programs.examples("java.md", "java")) + "}}");
+        Checkpoints.writeSharded(folder.resolve("Llama-3.2-1B"), 10, 1);
 
-        Programs.run(
-                        Map.of("BOLTMEM_URL", HERE.url()),
-                        Programs.jdkTool("java"),
-                        "-ea",
-                        "-XX:TieredStopAtLevel=1",
-                        "-cp",
-                        System.getProperty("java.class.path"),
-                        source.toString())
+        Programs.finish(Programs.command(
+                                Map.of("BOLTMEM_URL", HERE.url()),
+                                Programs.jdkTool("java"),
+                                "-ea",
+                                "-XX:TieredStopAtLevel=1",
+                                "-cp",
+                                System.getProperty("java.class.path"),
+                                source.toString())
+                        .directory(folder.toFile())
+                        .start())
                 .expect(0);
 
         assertThat(THERE.json("/regions/kv-42").get("sealed").asBoolean()).isTrue();

@@ -21,7 +21,7 @@ public class ApiException extends BoltmemException {
         return problem.text("detail");
     }
 
-    /** The RFC 9457 document. That of a failed transfer has a {@code transfer} member. */
+    /** The RFC 9457 document. That of a failed transfer or broadcast has it as a member of that name. */
     public JsonObject problem() {
         return problem;
     }

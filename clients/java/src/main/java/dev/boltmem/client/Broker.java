@@ -1,5 +1,7 @@
 package dev.boltmem.client;
 
+import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -157,6 +159,45 @@ public final class Broker implements AutoCloseable {
                 .toList();
     }
 
+    public Broadcast pushToAll(String ref) {
+        return pushToAll(ref, BroadcastOptions.defaults());
+    }
+
+    /** Starts to put a sealed region or a loaded model on other nodes. What a node already has is skipped. */
+    public Broadcast pushToAll(String ref, BroadcastOptions options) {
+        return Broadcast.start(client, options.fields.with("region", ref));
+    }
+
+    public Broadcast broadcast(String id) {
+        return new Broadcast(client, client.get(Target.of("broadcasts", id)));
+    }
+
+    public Weights loadSafetensors(Path path, String name) {
+        return loadSafetensors(path, name, (bytesDone, bytes) -> {});
+    }
+
+    /**
+     * Reads a safetensors file, or a sharded folder, into sealed regions that outlive this process. If it fails or is
+     * interrupted, it leaves nothing behind.
+     */
+    public Weights loadSafetensors(Path path, String name, Progress progress) {
+        return new Models(this).load(path, name, progress);
+    }
+
+    public Weights tensors(String name) {
+        return tensors(name, Duration.ZERO);
+    }
+
+    /** Holds a model, after waiting up to this long for it to be loaded or pushed here. */
+    public Weights tensors(String name, Duration timeout) {
+        return Weights.open(this, name, timeout);
+    }
+
+    /** Deletes a model from this node, or what a push that was cut short left of one. Windows stay valid. */
+    public void unload(String name) {
+        new Models(this).unload(name);
+    }
+
     /** Has {@code node}, {@code version}, {@code capacityBytes}, {@code usedBytes} and more. */
     public JsonObject node() {
         return client.get(Target.of("/node"));
@@ -168,6 +209,11 @@ public final class Broker implements AutoCloseable {
 
     public List<JsonObject> peers() {
         return client.get(Target.of("/peers")).objects("peers");
+    }
+
+    /** Has the names of the {@code nodes} within reach, and the {@code links} between them. */
+    public JsonObject topology() {
+        return client.get(Target.of("/topology"));
     }
 
     public JsonObject devices() {

@@ -2,6 +2,7 @@ package dev.boltmem.client;
 
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
+import java.time.Duration;
 import java.util.Objects;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -106,7 +107,16 @@ final class Client {
                 .with("node", peer)
                 .with("signal", wait.leastSignal() == 0 ? null : wait.leastSignal())
                 .with("sealed", wait.needsSeal() ? true : null);
-        Deadline deadline = Deadline.after(wait.timeout());
+        return poll(ref, target, wait.timeout());
+    }
+
+    String awaitChecksum(String ref, @Nullable String peer, Duration timeout) {
+        Target target = Target.of("regions", ref).with("node", peer).with("checksum", true);
+        return poll(ref, target, timeout).text("checksum");
+    }
+
+    private JsonObject poll(String ref, Target target, Duration timeout) {
+        Deadline deadline = Deadline.after(timeout);
         while (true) {
             int waitMs = deadline.pollMs();
             boolean last = deadline.leftMs() <= waitMs;

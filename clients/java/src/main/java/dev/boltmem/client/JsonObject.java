@@ -60,6 +60,10 @@ public final class JsonObject {
         return list(name, Long.class);
     }
 
+    public List<String> strings(String name) {
+        return list(name, String.class);
+    }
+
     /** A member that is an object whose values are all text. */
     public Map<String, String> texts(String name) {
         JsonObject object = object(name);
@@ -110,6 +114,6 @@ public final class JsonObject {
     /** The JSON, on one line of printable ASCII. */
     @Override
     public String toString() {
-        return JsonWriter.write(this);
+        return JsonWriter.ascii(this);
     }
 }

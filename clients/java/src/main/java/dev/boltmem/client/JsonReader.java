@@ -1,41 +1,73 @@
 package dev.boltmem.client;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.math.BigDecimal;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Reads the broker's JSON. A library would be the artifact's largest dependency, and slow each command's start. */
+/** Reads JSON. A library would be the artifact's largest dependency, and slow each command's start. */
 final class JsonReader {
     private static final int MAX_DEPTH = 64;
+    /** Converting a number takes time that grows with the square of its length. */
+    private static final int MAX_NUMBER_LENGTH = 1000;
+
+    private static final Pattern NUMBER = Pattern.compile("-?(0|[1-9][0-9]*)(\\.[0-9]+)?([eE][+-]?[0-9]+)?");
 
     private final String text;
+    private final boolean strict;
     private int position;
 
-    private JsonReader(String text) {
+    private JsonReader(String text, boolean strict) {
         this.text = text;
+        this.strict = strict;
     }
 
+    /** For the broker's answers. */
     static JsonObject read(String text) {
-        JsonReader reader = new JsonReader(text);
         try {
-            if (reader.value(0) instanceof JsonObject object
-                    && text.substring(reader.position).isBlank()) {
-                return object;
-            }
-        } catch (IllegalArgumentException | IndexOutOfBoundsException malformed) {
-            // Reported below, with the text.
+            return new JsonReader(text, false).document();
+        } catch (Malformed malformed) {
+            throw new ProtocolException("Expected a JSON object from a boltmem broker, but got: "
+                    + text.substring(0, Math.min(200, text.length())));
         }
-        throw new ProtocolException("Expected a JSON object from a boltmem broker, but got: "
-                + text.substring(0, Math.min(200, text.length())));
+    }
+
+    /** For files. It also refuses what two parsers could read differently, and throws {@link Malformed}. */
+    static JsonObject readStrictly(byte[] utf8) {
+        ByteBuffer bytes = ByteBuffer.wrap(utf8);
+        try {
+            return new JsonReader(UTF_8.newDecoder().decode(bytes).toString(), true).document();
+        } catch (CharacterCodingException undecodable) {
+            throw new Malformed("byte " + bytes.position() + " is not UTF-8");
+        }
+    }
+
+    private JsonObject document() {
+        try {
+            if (!(value(0) instanceof JsonObject object)) {
+                throw new Malformed("it is not a JSON object");
+            }
+            skipSpace();
+            require(position == text.length());
+            return object;
+        } catch (IllegalArgumentException | IndexOutOfBoundsException malformed) {
+            throw new Malformed("it is not JSON near character " + position);
+        }
     }
 
     private @Nullable Object value(int depth) {
-        require(depth < MAX_DEPTH);
+        if (depth >= MAX_DEPTH) {
+            throw new Malformed("it is nested too deeply");
+        }
         if (skip("{")) {
             return restOfObject(depth + 1);
         }
@@ -60,6 +92,9 @@ final class JsonReader {
             require((members.isEmpty() || skip(",")) && skip("\""));
             String name = restOfText();
             require(skip(":"));
+            if (strict && members.containsKey(name)) {
+                throw new Malformed("'" + name + "' appears twice");
+            }
             members.put(name, value(depth));
         }
         return new JsonObject(members);
@@ -77,7 +112,11 @@ final class JsonReader {
     private String restOfText() {
         StringBuilder out = new StringBuilder();
         for (char next = text.charAt(position++); next != '"'; next = text.charAt(position++)) {
+            require(next >= ' ' || !strict);
             out.append(next == '\\' ? escaped() : next);
+        }
+        if (strict && out.codePoints().anyMatch(point -> Character.getType(point) == Character.SURROGATE)) {
+            throw new Malformed(Malformed.show(out) + " has half a surrogate pair");
         }
         return out.toString();
     }
@@ -96,16 +135,21 @@ final class JsonReader {
         while ("0123456789+-.eE".indexOf(text.charAt(position)) >= 0) {
             position++;
         }
-        BigDecimal number = new BigDecimal(text.substring(start, position));
-        return number.scale() == 0 && number.unscaledValue().bitLength() < Long.SIZE
-                ? Long.valueOf(number.longValue())
-                : number;
+        String digits = text.substring(start, position);
+        require(digits.length() <= MAX_NUMBER_LENGTH && NUMBER.matcher(digits).matches());
+        BigDecimal number = new BigDecimal(digits);
+        boolean whole = number.scale() == 0 && digits.indexOf('e') < 0 && digits.indexOf('E') < 0;
+        return whole && number.unscaledValue().bitLength() < Long.SIZE ? Long.valueOf(number.longValue()) : number;
+    }
+
+    private void skipSpace() {
+        while (position < text.length() && " \t\n\r".indexOf(text.charAt(position)) >= 0) {
+            position++;
+        }
     }
 
     private boolean skip(String token) {
-        while (Character.isWhitespace(text.charAt(position))) {
-            position++;
-        }
+        skipSpace();
         boolean found = text.startsWith(token, position);
         position += found ? token.length() : 0;
         return found;

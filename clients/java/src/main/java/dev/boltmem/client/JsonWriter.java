@@ -1,20 +1,35 @@
 package dev.boltmem.client;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Writes JSON in printable ASCII, which is safe on any terminal and in any encoding. */
+/** Writes JSON with no white space. */
 final class JsonWriter {
+    private static final String SHORT_ESCAPED = "\b\t\n\f\r";
+
     private final StringBuilder out = new StringBuilder();
+    private final boolean asciiOnly;
 
-    private JsonWriter() {}
+    private JsonWriter(boolean asciiOnly) {
+        this.asciiOnly = asciiOnly;
+    }
 
-    static String write(JsonObject object) {
-        JsonWriter writer = new JsonWriter();
-        writer.object(object);
+    /** In printable ASCII, which is safe on any terminal and in any encoding. */
+    static String ascii(@Nullable Object value) {
+        JsonWriter writer = new JsonWriter(true);
+        writer.value(value);
         return writer.out.toString();
+    }
+
+    /** With only the escapes that JSON needs, each in its shortest form. */
+    static byte[] utf8(JsonObject object) {
+        JsonWriter writer = new JsonWriter(false);
+        writer.object(object);
+        return writer.out.toString().getBytes(UTF_8);
     }
 
     private void value(@Nullable Object value) {
@@ -59,7 +74,9 @@ final class JsonWriter {
             char next = text.charAt(i);
             if (next == '"' || next == '\\') {
                 out.append('\\').append(next);
-            } else if (next < ' ' || next > '~') {
+            } else if (!asciiOnly && SHORT_ESCAPED.indexOf(next) >= 0) {
+                out.append('\\').append("btnfr".charAt(SHORT_ESCAPED.indexOf(next)));
+            } else if (next < ' ' || (asciiOnly && next > '~')) {
                 out.append("\\u").append(HexFormat.of().toHexDigits(next));
             } else {
                 out.append(next);

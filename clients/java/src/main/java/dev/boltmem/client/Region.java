@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -174,6 +175,15 @@ public final class Region implements AutoCloseable {
         return Background.supply(() -> await(wait), unused -> {});
     }
 
+    /**
+     * The bytes' digest, as {@code sha256:} and hex digits. It waits for the seal, and for the broker to work it out the
+     * first time, and throws {@link ApiException.ConditionNotMet} if time runs out.
+     */
+    public String checksum(Duration timeout) {
+        checkOpen();
+        return client.awaitChecksum(id(), peer(), timeout);
+    }
+
     /** Makes the region read-only for good. Windows that are out already cannot be changed, so stop writing to them. */
     public Region seal() {
         return post("seal", null);
@@ -232,7 +242,7 @@ public final class Region implements AutoCloseable {
         return client.isLocal() ? mapped(writing) : new StreamedBytes(client, id());
     }
 
-    private MappedBytes mapped(boolean writing) {
+    MappedBytes mapped(boolean writing) {
         MappedBytes mapped = new MappedBytes(useHold());
         try {
             checkNotFailed(mapped.hold());
@@ -328,7 +338,7 @@ public final class Region implements AutoCloseable {
         return node().equals(client.node) ? null : node();
     }
 
-    private String ref() {
+    String ref() {
         return name().orElse(id());
     }
 

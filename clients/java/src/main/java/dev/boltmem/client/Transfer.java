@@ -2,7 +2,7 @@ package dev.boltmem.client;
 
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
-import java.util.Locale;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
@@ -15,74 +15,68 @@ public final class Transfer {
         CANCELLED
     }
 
-    private final Client client;
-    private volatile JsonObject info;
+    private final Operation operation;
 
     Transfer(Client client, JsonObject info) {
-        this.client = client;
-        this.info = info;
+        this.operation = new Operation(client, "transfer", info);
     }
 
     /** The broker's JSON. */
     public JsonObject info() {
-        return info;
+        return operation.info();
     }
 
     public String id() {
-        return info.text("id");
+        return info().text("id");
     }
 
     public State state() {
-        return State.valueOf(info.text("state").toUpperCase(Locale.ROOT));
+        return Operation.stateOf(info());
     }
 
     /** One of {@code rdma}, {@code tcp} and {@code local}, once it is chosen. */
     public Optional<String> transport() {
-        return info.optionalText("transport");
+        return info().optionalText("transport");
+    }
+
+    /** The nodes that its bytes pass, from the source's to the destination's. More than two mean that it is relayed. */
+    public List<String> route() {
+        return info().strings("route");
     }
 
     public Optional<String> fallbackReason() {
-        return info.optionalText("fallbackReason");
+        return info().optionalText("fallbackReason");
     }
 
     public Optional<String> destinationId() {
-        return info.optionalText("destinationId");
+        return info().optionalText("destinationId");
     }
 
     public long bytes() {
-        return info.number("bytes");
+        return info().number("bytes");
     }
 
     public long bytesDone() {
-        return info.number("bytesDone");
+        return info().number("bytesDone");
     }
 
     public double durationMs() {
-        return info.decimal("durationMs");
+        return info().decimal("durationMs");
     }
 
     /** Why it failed or was cancelled. */
     public Optional<ApiException> error() {
-        JsonObject now = info;
-        return now.has("error")
-                ? Optional.of(ApiException.of(now.object("error").with("transfer", now)))
-                : Optional.empty();
+        return operation.error();
     }
 
     public Transfer refresh() {
-        return update(client.get(target()));
+        operation.refresh();
+        return this;
     }
 
     /** Waits up to this long, and says whether the transfer has ended, well or badly. */
     public boolean endsWithin(Duration timeout) {
-        Deadline deadline = Deadline.after(timeout);
-        while (state() == State.RUNNING) {
-            update(client.get(target().waiting(deadline.pollMs())));
-            if (deadline.passed()) {
-                break;
-            }
-        }
-        return state() != State.RUNNING;
+        return operation.endsWithin(timeout);
     }
 
     /** Returns once it has succeeded, or throws its error. Its own limit on time without progress bounds the wait. */
@@ -92,15 +86,7 @@ public final class Transfer {
 
     /** If time runs out it throws {@link DeadlineException}, and the transfer goes on. */
     public Transfer await(Duration timeout) {
-        if (!endsWithin(timeout)) {
-            throw new DeadlineException(
-                    "After " + timeout.toMillis() + " ms transfer " + id() + " is still running, with " + bytesDone()
-                            + " of " + bytes() + " bytes done. Wait again, or cancel it.");
-        }
-        if (state() != State.SUCCEEDED) {
-            throw error().orElseGet(
-                            () -> ApiException.of("transfer_cancelled", 409, "Transfer " + id() + " was cancelled."));
-        }
+        operation.await(timeout);
         return this;
     }
 
@@ -111,23 +97,12 @@ public final class Transfer {
 
     /** Returns once no more of its bytes can land. A transfer that has ended stays as it is. */
     public Transfer cancel() {
-        return update(client.call("DELETE", target(), null));
-    }
-
-    private Target target() {
-        return Target.of("transfers", id());
-    }
-
-    /** Another thread's older reply must not bring an ended transfer back to life. */
-    private synchronized Transfer update(JsonObject reply) {
-        if (state() == State.RUNNING) {
-            info = reply;
-        }
+        operation.cancel();
         return this;
     }
 
     @Override
     public String toString() {
-        return "Transfer " + id() + ", " + info.text("state") + ", " + bytesDone() + " of " + bytes() + " bytes";
+        return "Transfer " + id() + ", " + info().text("state") + ", " + bytesDone() + " of " + bytes() + " bytes";
     }
 }
