@@ -84,6 +84,11 @@ abstract class BrokerCommand implements Callable<Integer> {
         return Broker.connect(bytes < WORTH_MAPPING_BYTES ? connectOptions().local(false) : connectOptions());
     }
 
+    /** A second connection, which shares memory or says why it cannot. */
+    Broker connectForSharing() {
+        return Broker.connect(connectOptions().local(true));
+    }
+
     ProgressBar progressBar(Undo undo) {
         return undo.make(() -> new ProgressBar(streams), ProgressBar::close);
     }

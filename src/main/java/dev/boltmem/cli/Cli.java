@@ -8,8 +8,21 @@ import picocli.CommandLine.Command;
 
 /** The command line. It never starts Spring. */
 public final class Cli {
-    private static final List<String> COMMANDS =
-            List.of("serve", "ls", "create", "put", "get", "rm", "push", "pull", "peers", "status", "doctor");
+    private static final List<String> COMMANDS = List.of(
+            "serve",
+            "ls",
+            "create",
+            "put",
+            "get",
+            "rm",
+            "load",
+            "unload",
+            "push",
+            "pull",
+            "peers",
+            "topology",
+            "status",
+            "doctor");
 
     private Cli() {}
 
@@ -69,9 +82,12 @@ public final class Cli {
             case "put" -> new PutCommand(streams);
             case "get" -> new GetCommand(streams);
             case "rm" -> new RemoveCommand(streams);
-            case "push" -> new TransferCommand.Push(streams);
-            case "pull" -> new TransferCommand.Pull(streams);
+            case "load" -> new LoadCommand(streams);
+            case "unload" -> new UnloadCommand(streams);
+            case "push" -> new PushCommand(streams);
+            case "pull" -> new PullCommand(streams);
             case "peers" -> new PeersCommand(streams);
+            case "topology" -> new TopologyCommand(streams);
             case "status" -> new StatusCommand(streams);
             case "doctor" -> new DoctorCommand();
             default -> throw new IllegalArgumentException(name);

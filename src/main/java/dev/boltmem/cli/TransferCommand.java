@@ -1,47 +1,20 @@
 package dev.boltmem.cli;
 
-import dev.boltmem.client.Broker;
 import dev.boltmem.client.JsonObject;
 import dev.boltmem.client.Transfer;
 import dev.boltmem.client.TransferOptions;
 import dev.boltmem.common.Sizes;
+import java.util.List;
 import java.util.Locale;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 /** Starts a transfer and follows it to its end. Ctrl-C cancels it. */
 abstract class TransferCommand extends BrokerCommand {
-    @Command(description = "Copy a region to a peer.")
-    static final class Push extends TransferCommand {
-        Push(Streams streams) {
-            super(streams);
-        }
-
-        @Override
-        Transfer start(Broker broker, TransferOptions options) {
-            return broker.push(ref, node, options);
-        }
-    }
-
-    @Command(description = "Copy a region from a peer.")
-    static final class Pull extends TransferCommand {
-        Pull(Streams streams) {
-            super(streams);
-        }
-
-        @Override
-        Transfer start(Broker broker, TransferOptions options) {
-            return broker.pull(ref, node, options);
-        }
-    }
-
     @Parameters(index = "0", paramLabel = "REGION", description = "The source's id or name.")
     String ref = "";
-
-    @Parameters(index = "1", paramLabel = "NODE", description = "The peer, as `boltmem peers` names it.")
-    String node = "";
 
     @Option(
             names = "--as",
@@ -81,11 +54,10 @@ abstract class TransferCommand extends BrokerCommand {
         super(streams);
     }
 
-    abstract Transfer start(Broker broker, TransferOptions options);
-
-    @Override
-    void run(Broker broker, Undo undo) {
-        Transfer transfer = undo.make(() -> start(broker, options()), this::cancel);
+    void follow(Function<TransferOptions, Transfer> start, Undo undo) {
+        Transfer transfer = undo.make(
+                () -> start.apply(options()),
+                running -> reportCancel("Transfer", running.cancel().info()));
         try (ProgressBar progress = progressBar(undo)) {
             while (!transfer.endsWithin(ProgressBar.INTERVAL)) {
                 progress.show(transfer.bytesDone(), transfer.bytes());
@@ -99,9 +71,9 @@ abstract class TransferCommand extends BrokerCommand {
         }
     }
 
-    private void cancel(Transfer transfer) {
-        String state = transfer.cancel().info().text("state");
-        streams.complain("Transfer " + transfer.id()
+    void reportCancel(String kind, JsonObject reply) {
+        String state = reply.text("state");
+        streams.complain(kind + " " + reply.text("id")
                 + (state.equals("cancelled") ? " was cancelled." : " was told to stop; its state is " + state + "."));
     }
 
@@ -115,13 +87,15 @@ abstract class TransferCommand extends BrokerCommand {
 
     private static String summary(Transfer transfer) {
         JsonObject destination = transfer.info().object("destination");
+        List<String> route = transfer.route();
         return String.format(
                 Locale.ROOT,
-                "Copied %s to %s on %s over %s in %.1f ms.",
+                "Copied %s to %s on %s over %s in %.1f ms%s.",
                 Sizes.format(transfer.bytes()),
                 destination.optionalText("region").or(transfer::destinationId).orElseThrow(),
                 destination.text("node"),
                 transfer.transport().orElseThrow(),
-                transfer.durationMs());
+                transfer.durationMs(),
+                route.size() > 2 ? ", along " + String.join(" -> ", route) : "");
     }
 }

@@ -7,8 +7,6 @@ import dev.boltmem.client.Programs;
 import dev.boltmem.client.SharedBrokers;
 import dev.boltmem.testing.Bytes;
 import dev.boltmem.testing.TestBroker;
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -177,6 +175,9 @@ class CommandsTest {
         assertThat(run("push kv studio-2").expect(0).err())
                 .contains("%", " of 3 MiB")
                 .contains("\r\033[K");
+        HERE.create("sealed", 3 << 20);
+        HERE.post("/regions/sealed/seal", "").expect(200);
+        assertThat(run("push sealed --all").expect(0).err()).contains("%", " of 3 MiB");
     }
 
     @Test
@@ -248,9 +249,6 @@ class CommandsTest {
     }
 
     private Programs.Result runExactly(String... arguments) {
-        ByteArrayOutputStream out = new ByteArrayOutputStream();
-        ByteArrayOutputStream err = new ByteArrayOutputStream();
-        int code = Cli.run(new Streams(new ByteArrayInputStream(input), out, err, terminal), arguments);
-        return new Programs.Result(code, out.toString(UTF_8), err.toString(UTF_8));
+        return InProcess.run(input, terminal, arguments);
     }
 }

@@ -3,6 +3,7 @@ package dev.boltmem.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.boltmem.app.Main;
+import dev.boltmem.client.Checkpoints;
 import dev.boltmem.client.Programs;
 import dev.boltmem.client.Relay;
 import dev.boltmem.client.SharedBrokers;
@@ -68,12 +69,13 @@ class LauncherTest {
     @Test
     void theManualsExamplesRun() throws Exception {
         String script = String.join("", Programs.examples("command-line.md", "sh"));
+        Checkpoints.writeSharded(folder.resolve("Llama-3.2-1B"), 10, 1);
 
         Programs.Result result = Programs.finish(Programs.command(environment, "sh", "-ec", script)
                 .directory(folder.toFile())
                 .start());
 
-        assertThat(result.expect(0).out()).contains("model=llama", "to weights-again on studio-1");
+        assertThat(result.expect(0).out()).contains("model=llama", "to weights-again on studio-1", "Loaded llama");
     }
 
     @Test
@@ -123,6 +125,25 @@ class LauncherTest {
                 .contains("was cancelled")
                 .hasLineCount(1);
         assertThat(HERE.json("/transfers").at("/transfers/0/state").asString()).isEqualTo("cancelled");
+    }
+
+    @Test
+    void aSignalCancelsAPushToAll() throws Exception {
+        HERE.create("large", 200 << 20);
+        HERE.post("/regions/large/seal", "").expect(200);
+        SharedBrokers.CABLE.setSlow(true);
+        Process push = Programs.command(environment, launcher, "push", "large", "--all")
+                .start();
+        try {
+            Eventually.holds(() -> SharedBrokers.THERE.get("/regions/large").expect(200));
+        } finally {
+            push.toHandle().destroy();
+        }
+
+        assertThat(Programs.finish(push).expect(143).err())
+                .contains("was cancelled")
+                .hasLineCount(1);
+        assertThat(SharedBrokers.THERE.json("/regions").get("regions")).isEmpty();
     }
 
     @Test

@@ -1,0 +1,157 @@
+package dev.boltmem.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.TestInstance.Lifecycle.PER_CLASS;
+
+import dev.boltmem.client.Checkpoints;
+import dev.boltmem.client.Programs;
+import dev.boltmem.testing.Bytes;
+import dev.boltmem.testing.Eventually;
+import dev.boltmem.testing.TestBroker;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.io.TempDir;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
+
+/** Models and relays, on a chain of three nodes: a to b to c. Commands go to a, which needs a token. */
+@TestInstance(PER_CLASS)
+class ClusterCommandsTest {
+    private static final String TOKEN = "a-token-that-only-the-tests-use-0123456789";
+    private static final int SIZE = 32 << 10;
+
+    private final TestBroker c = TestBroker.start("c");
+    private final TestBroker b = TestBroker.start("b", TestBroker.peersSetting(c));
+    private final TestBroker a = TestBroker.start("a", TestBroker.peersSetting(b), "boltmem.token=" + TOKEN);
+    private Path folder;
+
+    @BeforeEach
+    void writeModel(@TempDir Path empty) throws IOException {
+        folder = empty;
+        Checkpoints.writeSharded(folder.resolve("llama"), SIZE, 1);
+        Eventually.holds(() -> assertThat(run("ls none --node c").err()).containsIgnoringCase("no region"));
+        Eventually.holds(() -> c.get("/regions/none?node=a").problem(404, "region_not_found"));
+    }
+
+    @AfterEach
+    void emptyOut() {
+        run("unload -f llama").expect(0);
+        List.of(b, c).forEach(TestBroker::emptyOut);
+    }
+
+    @AfterAll
+    void stop() {
+        List.of(a, b, c).forEach(TestBroker::close);
+    }
+
+    @Test
+    void aSecondPushToAllSkipsEverything() {
+        assertThat(run("load DIR/llama").expect(0).out()).isEqualTo("Loaded llama: 3 tensors in 64 KiB.\n");
+
+        assertThat(run("push llama --all").expect(0).out())
+                .containsPattern("\nb +a +succeeded +64\\S+ +0")
+                .containsPattern("\nc +b +succeeded +64\\S+ +0");
+        Bytes.assertSame(c.read("llama:1"), Bytes.random(SIZE, 2));
+
+        JsonNode second = json(run("push llama --all --json").expect(0).out());
+        assertThat(second.get("bytesDone").asLong()).isZero();
+        assertThat(second.get("bytesSkipped").asLong()).isEqualTo(2L * (2 * SIZE + c.read("llama").length));
+    }
+
+    @Test
+    void otherContentUnderTheNameIsAConflictOnThatNodeAlone() throws IOException {
+        Path other = Checkpoints.writeSharded(folder.resolve("other"), SIZE, 7);
+        InProcess.run("load", other.toString(), "--name", "llama", "--url", b.url())
+                .expect(0);
+        run("load DIR/llama").expect(0);
+
+        Programs.Result refused = run("push llama --all").expect(5);
+
+        assertThat(refused.out())
+                .containsPattern("\nb +a +failed .*other content")
+                .containsPattern("\nc +. +succeeded");
+        assertThat(refused.err()).contains("did not reach b");
+        assertThat(json(run("push llama --all --json").expect(5).err())
+                        .at("/broadcast/nodes/0/error/code")
+                        .asString())
+                .isEqualTo("name_taken");
+        Bytes.assertSame(b.read("llama:0"), Bytes.random(SIZE, 7));
+        Bytes.assertSame(c.read("llama:0"), Bytes.random(SIZE, 1));
+    }
+
+    @Test
+    void unloadRemovesAModelWithItsPartsAndNothingElse() {
+        assertThat(json(run("load DIR/llama --json").expect(0).out()).get("parts"))
+                .hasSize(2);
+        run("load DIR/llama").expect(5);
+        run("create plain --size 100").expect(0);
+
+        assertThat(run("unload plain llama").expect(1).err()).contains("plain is not the manifest");
+
+        run("unload llama").expect(4);
+        run("rm plain").expect(0);
+        assertThat(json(run("ls --json").out()).get("regions")).isEmpty();
+    }
+
+    @Test
+    void badArgumentsAndFilesAreExplained() throws IOException {
+        Files.writeString(folder.resolve("llama/2.safetensors"), "GGUF and more");
+
+        assertThat(run("load DIR/llama").expect(1).err()).contains("2.safetensors is a GGUF file");
+        assertThat(run("push llama").expect(2).err()).contains("NODE or --all");
+        run("push llama b --all").expect(2);
+        run("push llama --all --as other").expect(2);
+        run("push llama --all").expect(4);
+    }
+
+    @Test
+    void aModelIsNamedAfterItsPath() {
+        assertThat(Stream.of(
+                                "/m/Qwen3-8B/.",
+                                "/m/Qwen3-8B.safetensors",
+                                "/m/Qwen3-8B/model.safetensors",
+                                "/m/Qwen3-8B/model.safetensors.index.json",
+                                "/m/(Qwen3 8B)",
+                                "/hub/models--Qwen--Qwen3-8B/snapshots/0a1b/model.safetensors")
+                        .map(path -> ModelName.of(Path.of(path))))
+                .containsOnly("Qwen3-8B");
+        assertThatThrownBy(() -> ModelName.of(Path.of("/"))).hasMessageContaining("--name");
+    }
+
+    @Test
+    void aRelayedPushShowsItsRouteAndTopologyTheChain() {
+        run("load DIR/llama").expect(0);
+
+        assertThat(run("push llama:0 c").expect(0).out()).contains("along a -> b -> c");
+        assertThat(run("push llama:0 b").expect(0).out()).doesNotContain("along");
+        assertThat(run("topology").expect(0).out())
+                .contains("Nodes: a, b, c")
+                .containsPattern("\na +b +tcp +up .*\nb +c +tcp +up");
+        assertThat(json(run("topology --json").expect(0).out()).get("links")).hasSize(2);
+    }
+
+    @Test
+    void aMissingOrWrongTokenHasItsExitCode() {
+        assertThat(InProcess.run("ls", "--url", a.url()).expect(6).err()).containsIgnoringCase("token");
+        InProcess.run("ls", "--url", a.url(), "--token", "wrong").expect(6);
+    }
+
+    private static JsonNode json(String text) {
+        return JsonMapper.shared().readTree(text);
+    }
+
+    private Programs.Result run(String line) {
+        return InProcess.run(Stream.of((line + " --url " + a.url() + " --token " + TOKEN).split(" "))
+                .map(word -> word.replace("DIR", folder.toString()))
+                .toArray(String[]::new));
+    }
+}
