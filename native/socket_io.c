@@ -77,7 +77,9 @@ BM_EXPORT int64_t bm_send(int fd, int64_t vectors, int count, int passed_fd, int
     for (;;) {
         ssize_t sent = sendmsg(fd, &message, SEND_FLAGS);
         if (sent >= 0) return sent;
-        if (errno != EAGAIN && errno != EINTR) return bm_failure();
+        /* xnu says EMSGSIZE when a full buffer has no room for the descriptor. */
+        int full = errno == EAGAIN || (errno == EMSGSIZE && passed_fd >= 0);
+        if (!full && errno != EINTR) return bm_failure();
         int ready = bm_await(fd, POLLOUT, timeout_ms);
         if (ready != 0) return ready;
     }

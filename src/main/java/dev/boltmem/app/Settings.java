@@ -72,8 +72,7 @@ public record Settings(
     }
 
     private static String nodeName(@Nullable String given) {
-        String name =
-                given != null && isSet(given) ? given.strip() : defaultNodeName();
+        String name = given != null && isSet(given) ? given.strip() : defaultNodeName();
         if (!name.matches("[A-Za-z0-9._:-]{1,200}")) {
             throw Problem.invalid(
                     "The node's name is %s. Set boltmem.node to 1 to 200 letters, digits and ._:-", Text.quote(name));
@@ -82,12 +81,12 @@ public record Settings(
     }
 
     /** A machine with no host name calls itself "(none)". */
-private static String defaultNodeName() {
-String name = Os.hostName().replaceFirst("\\.local$", "").replaceAll("[^A-Za-z0-9._:-]", "");
-return name.isEmpty() ? "localhost" : name;
-}
+    private static String defaultNodeName() {
+        String name = Os.hostName().replaceFirst("\\.local$", "").replaceAll("[^A-Za-z0-9._:-]", "");
+        return name.isEmpty() ? "localhost" : name;
+    }
 
-private static @Nullable Peering peering(BoltmemProperties properties) {
+    private static @Nullable Peering peering(BoltmemProperties properties) {
         String secret = Secrets.clusterSecret(properties);
         List<PeerAddress> peers = properties.peers().stream()
                 .filter(Settings::isSet)

@@ -36,6 +36,7 @@ final class ChannelHandle {
     private volatile @Nullable Long upSinceNanos;
     private volatile long lastHeardNanos;
     private volatile boolean settled;
+    private volatile @Nullable Descriptor ownCopy;
 
     ChannelHandle(long id, LinkChild child, RdmaLink link, Pairing.Context context) {
         this.id = id;
@@ -46,12 +47,16 @@ final class ChannelHandle {
 
     /** Hands the side channel to the link process. */
     void connect(NativeSocket sideChannel, boolean reliable, int messageBytes) {
-        Descriptor descriptor = sideChannel.descriptor();
-        child.rpc.tell(
-                LinkProtocol.CONNECT,
-                new LinkProtocol.Connect(id, reliable, messageBytes),
-                descriptor,
-                descriptor::close);
+        ownCopy = sideChannel.descriptor();
+        child.rpc.tell(LinkProtocol.CONNECT, new LinkProtocol.Connect(id, reliable, messageBytes), ownCopy);
+    }
+
+    /** Not as soon as it is sent: macOS may close a socket whose only reference is in flight. */
+    private void closeOwnCopy() {
+        Descriptor descriptor = ownCopy;
+        if (descriptor != null) {
+            descriptor.close();
+        }
     }
 
     void disconnect(String reason) {
@@ -76,6 +81,7 @@ final class ChannelHandle {
     }
 
     void onUp(LinkProtocol.ChannelUp up) {
+        closeOwnCopy();
         upSinceNanos = context.clock().monotonicTime();
         link.channelUp(this, up.messageBytes());
     }
@@ -137,6 +143,7 @@ final class ChannelHandle {
     void markDown(String reason) {
         if (downReason.compareAndSet(null, reason)) {
             link.channelDown(this, reason, upSinceNanos != null);
+            closeOwnCopy();
         }
     }
 

@@ -72,7 +72,7 @@ final class PortKeys {
     }
 
     private static void map(LinkChild into, Slab slab) {
-        into.rpc.tell(LinkProtocol.MAP, new LinkProtocol.SlabRef(slab.id(), slab.size()), slab.descriptor(), () -> {});
+        into.rpc.tell(LinkProtocol.MAP, new LinkProtocol.SlabRef(slab.id(), slab.size()), slab.descriptor());
     }
 
     /** Completes when the outcome is known, or the link process has gone. */

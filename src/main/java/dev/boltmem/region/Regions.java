@@ -190,7 +190,10 @@ public final class Regions {
     }
 
     /** Lets regions outlive their owner: all of them, or none. */
-public synchronized void keep(List<Region> all) { all.forEach(Region::checkLive); all.forEach(catalog::disown); }
+    public synchronized void keep(List<Region> all) {
+        all.forEach(Region::checkLive);
+        all.forEach(catalog::disown);
+    }
 
     /** Seals a region and raises its signal, as one step. Completes once no rkey can write to it. */
     public CompletableFuture<Void> seal(Region region, long signal) {

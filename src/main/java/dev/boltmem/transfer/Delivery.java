@@ -251,6 +251,8 @@ final class Delivery {
                 replica.node,
                 parent.node,
                 now.text(),
-                bytesDone, bytesSkipped.get(), problem == null ? null : problem.body());
+                bytesDone,
+                bytesSkipped.get(),
+                problem == null ? null : problem.body());
     }
 }

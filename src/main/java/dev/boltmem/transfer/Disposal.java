@@ -11,41 +11,45 @@ import java.util.function.BooleanSupplier;
 
 /** Removes a destination that a transfer made and could not fill. */
 final class Disposal {
-private final Regions regions;
-private final Waits waits;
-/** For each name that was removed, the signal of the transfer that had made it. */
-private final Map<String, Long> firstSignals = new LinkedHashMap<>();
+    private final Regions regions;
+    private final Waits waits;
+    /** For each name that was removed, the signal of the transfer that had made it. */
+    private final Map<String, Long> firstSignals = new LinkedHashMap<>();
 
-Disposal(Regions regions, Waits waits) {
-this.regions = regions;
-this.waits = waits;
-}
+    Disposal(Regions regions, Waits waits) {
+        this.regions = regions;
+        this.waits = waits;
+    }
 
-void remove(Region region, Order maker, BooleanSupplier stillWanted) {
-if (stillWanted.getAsBoolean()) {
-remember(region.ref(), Objects.requireNonNullElse(maker.signal(), 0L));
-waits.mourn(region);
-regions.end(region, "the transfer that made it failed", stillWanted);
-}
-}
+    void remove(Region region, Order maker, BooleanSupplier stillWanted) {
+        if (stillWanted.getAsBoolean()) {
+            remember(region.ref(), Objects.requireNonNullElse(maker.signal(), 0L));
+            waits.mourn(region);
+            regions.end(region, "the transfer that made it failed", stillWanted);
+        }
+    }
 
-private synchronized void remember(String name, long firstSignal) {
-firstSignals.remove(name);
-firstSignals.put(name, firstSignal);
-if (firstSignals.size() > Limits.WAITERS) {
-firstSignals.remove(firstSignals.keySet().iterator().next());
-}
-}
+    private synchronized void remember(String name, long firstSignal) {
+        firstSignals.remove(name);
+        firstSignals.put(name, firstSignal);
+        if (firstSignals.size() > Limits.WAITERS) {
+            firstSignals.remove(firstSignals.keySet().iterator().next());
+        }
+    }
 
-/**
- * A producer that has not yet seen a failure goes on to its next layer. Making the region anew for that one would
- * raise the signal over layers that are missing, so it is refused; starting again from the first is not.
- */
-void checkMayMake(String name, Order order) {
-Long firstSignal;
-synchronized (this) { firstSignal = firstSignals.get(name); }
-if (firstSignal != null && order.segments() != null && (order.signal() == null ? order.seal() : order.signal() > firstSignal)) {
-waits.refuseIfMourned(name);
-}
-}
+    /**
+     * A producer that has not yet seen a failure goes on to its next layer. Making the region anew for that one would
+     * raise the signal over layers that are missing, so it is refused; starting again from the first is not.
+     */
+    void checkMayMake(String name, Order order) {
+        Long firstSignal;
+        synchronized (this) {
+            firstSignal = firstSignals.get(name);
+        }
+        if (firstSignal != null
+                && order.segments() != null
+                && (order.signal() == null ? order.seal() : order.signal() > firstSignal)) {
+            waits.refuseIfMourned(name);
+        }
+    }
 }

@@ -61,7 +61,9 @@ final class Follows implements PeerService {
             followed.remove(pair);
             if (!isSettled(destination)) {
                 destination.failUnlessSealed("Its source went before it was sealed. " + gone.join());
-                if (maker != null) { disposal.remove(destination, maker, () -> !destination.status().sealed());
+                if (maker != null) {
+                    disposal.remove(
+                            destination, maker, () -> !destination.status().sealed());
                 }
             }
         });

@@ -102,14 +102,11 @@ final class Receiver implements PeerService, AutoCloseable {
         transfer.prepare(plan);
         Region destination = transfer.destination();
         Order maker = plan.madeDestination() ? transfer.order : null;
-String original = transfer.order.destination().replicaOf();
+        String original = transfer.order.destination().replicaOf();
         if (original != null) {
             follows.follow(destination, maker, transfer.origin, original);
         } else if (transfer.order.destination().follow()) {
-            follows.follow(
-                    destination, maker,
-                    plan.sourcePeer(),
-                    plan.lease().regionId());
+            follows.follow(destination, maker, plan.sourcePeer(), plan.lease().regionId());
         }
         destinationWatches.put(transfer, destination.watch(() -> stopIfUnusable(transfer, destination)));
         Deque<Inbound> lane = lanes.computeIfAbsent(laneOf(transfer), first -> new ArrayDeque<>());
@@ -227,8 +224,9 @@ String original = transfer.order.destination().replicaOf();
             destination.failUnlessSealed(cause);
         }
         long ownUses = failed.flow() == null ? 0 : 1;
-ended.stream().filter(transfer -> lane.isEmpty() && transfer.plan().madeDestination())
-.forEach(maker -> disposal.remove(destination, maker.order, () -> destination.uses() == ownUses));
+        ended.stream()
+                .filter(transfer -> lane.isEmpty() && transfer.plan().madeDestination())
+                .forEach(maker -> disposal.remove(destination, maker.order, () -> destination.uses() == ownUses));
         return List.copyOf(ended);
     }
 

@@ -24,13 +24,13 @@ final class Resolver implements AutoCloseable {
     private final Regions regions;
     private final Peers peers;
     private final Leases leases;
-private final Disposal disposal;
+    private final Disposal disposal;
     // Making a region can take seconds, which the thread that reads a peer's messages cannot spare.
     private final ExecutorService makers = Threads.pool("create", 4, Limits.RUNNING_TRANSFERS);
     private final Map<String, CompletableFuture<Void>> beingMade = new ConcurrentHashMap<>();
 
     Resolver(Regions regions, Peers peers, Leases leases, Disposal disposal) {
-this.disposal = disposal;
+        this.disposal = disposal;
         this.regions = regions;
         this.peers = peers;
         this.leases = leases;
@@ -104,7 +104,7 @@ this.disposal = disposal;
             return make(wanted, holder);
         }
         disposal.checkMayMake(ref, order);
-// Several transfers may name one missing region at once. One makes it, and the others then find it.
+        // Several transfers may name one missing region at once. One makes it, and the others then find it.
         CompletableFuture<Void> mine = new CompletableFuture<>();
         CompletableFuture<Void> theirs = beingMade.putIfAbsent(ref, mine);
         if (theirs != null) {

@@ -17,7 +17,7 @@ public final class Outbox {
     private static final int WRITE_TIMEOUT_MS = 120_000;
 
     @SuppressWarnings("ArrayRecordComponent")
-    private record Waiting(byte[] frame, int sent, @Nullable Descriptor attached, Runnable afterwards) {}
+    private record Waiting(byte[] frame, int sent, @Nullable Descriptor attached) {}
 
     private final NativeSocket socket;
     private final Consumer<String> onFailure;
@@ -31,21 +31,18 @@ public final class Outbox {
     }
 
     public void send(byte[] frame) {
-        send(frame, null, () -> {});
+        send(frame, null);
     }
 
-    /** The callback runs once the descriptor is no longer needed, whether or not it was sent. */
-    public synchronized void send(byte[] frame, @Nullable Descriptor attached, Runnable afterwards) {
+    synchronized void send(byte[] frame, @Nullable Descriptor attached) {
         try {
             int sent = backlog.isEmpty() ? socket.writeSome(frame, 0, attached, 0) : 0;
             if (sent < frame.length) {
-                queue(new Waiting(frame, sent, sent == 0 ? attached : null, afterwards));
-                return;
+                queue(new Waiting(frame, sent, sent == 0 ? attached : null));
             }
         } catch (IOException failure) {
             fail(failure);
         }
-        afterwards.run();
     }
 
     private void queue(Waiting waiting) throws IOException {
@@ -66,7 +63,6 @@ public final class Outbox {
             } catch (IOException failure) {
                 fail(failure);
             }
-            next.afterwards().run();
         }
     }
 

@@ -64,9 +64,9 @@ public final class Rpc {
         outbox.send(Message.encode(op.name(), 0, requireNonNull(request)));
     }
 
-    /** Sends a descriptor too. The callback runs once that may be closed. */
-    public <Q> void tell(Op<Q, ?> op, Q request, Descriptor attached, Runnable afterwards) {
-        outbox.send(Message.encode(op.name(), 0, requireNonNull(request)), attached, afterwards);
+    /** Sends a descriptor too, which must stay open until the other side has shown that it has it. */
+    public <Q> void tell(Op<Q, ?> op, Q request, Descriptor attached) {
+        outbox.send(Message.encode(op.name(), 0, requireNonNull(request)), attached);
     }
 
     public <Q, R> CompletableFuture<R> call(Op<Q, R> op, Q request, long timeoutMs) {

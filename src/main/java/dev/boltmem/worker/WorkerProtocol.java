@@ -19,7 +19,7 @@ final class WorkerProtocol {
 
     record Keep(@Nullable String region, @Nullable List<String> with) {}
 
-record HoldRef(@Nullable Long hold) {}
+    record HoldRef(@Nullable Long hold) {}
 
     record SlabRef(@Nullable String slab) {}
 

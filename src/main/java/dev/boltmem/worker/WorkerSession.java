@@ -62,11 +62,14 @@ final class WorkerSession implements AutoCloseable {
     }
 
     private RegionView keep(WorkerProtocol.Keep request) {
-List<Region> all = Stream.concat(Stream.of(Problem.required("region", request.region())), request.with() == null ? Stream.empty() : request.with().stream())
-.map(ref -> regions.get(Problem.required("with[]", ref))).toList();
-regions.keep(all);
-return views.of(all.get(0));
-}
+        List<Region> all = Stream.concat(
+                        Stream.of(Problem.required("region", request.region())),
+                        request.with() == null ? Stream.empty() : request.with().stream())
+                .map(ref -> regions.get(Problem.required("with[]", ref)))
+                .toList();
+        regions.keep(all);
+        return views.of(all.get(0));
+    }
 
     private void checkRoomForHold() {
         Limits.check("Holds of this worker", holds.size() + 1L, Limits.HOLDS_PER_WORKER);

@@ -1,5 +1,6 @@
 package dev.boltmem.rdma;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.boltmem.common.Threads;
@@ -11,7 +12,10 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.SplittableRandom;
+import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
@@ -173,6 +177,41 @@ class ThunderboltTrafficFaultTest extends TwoMacs {
 
         assertThat(a.awaitTransfer(id).get("fallbackReason").asString()).contains("stopped answering");
         Bytes.assertSame(b.read("slow"), bytes);
+        awaitRecovery(2);
+    }
+
+    /** A tracer that never waits keeps a killed process from its parent, much as a hang in the kernel would. */
+    private static Process keepFromBeingReaped(long pid) throws IOException {
+        String seize = "import ctypes, sys; print(ctypes.CDLL(None).ptrace(0x4206, " + pid
+                + ", 0, 0), flush=True); sys.stdin.read()";
+        Process tracer = new ProcessBuilder("python3", "-c", seize).start();
+        if (!"0".equals(tracer.inputReader(UTF_8).readLine())) {
+            tracer.destroy();
+            Assumptions.abort("this user may not trace processes");
+        }
+        return tracer;
+    }
+
+    @Test
+    @EnabledOnOs(OS.LINUX)
+    void aLinkProcessThatCannotBeKilledKeepsItsMemoryAndItsPortToItself() throws IOException {
+        startLinked();
+        Process tracer = keepFromBeingReaped(port(b).get("pid").asLong());
+        try {
+            String id = startSlow("auto", "");
+            macA.fault("silent");
+
+            assertThat(a.awaitTransfer(id).at("/error/detail").asString()).contains("cannot be killed", "reboot");
+            assertThat(awaitPortState(b, "rebootNeeded")).contains("cannot be killed");
+            assertThat(b.json("/node").get("drainingBytes").asLong()).isEqualTo(bytes.length);
+            assertThat(pushChecked("auto").get("transport").asString()).isEqualTo("tcp");
+            assertThat(macB.events("open")).hasSize(1);
+            macA.clearFault("silent");
+            macA.clearFault("throttle");
+        } finally {
+            tracer.destroy();
+        }
+        b.awaitEmpty();
         awaitRecovery(2);
     }
 

@@ -6,7 +6,6 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 
 /**
@@ -29,10 +28,9 @@ final class VerbsRig {
             hubDevice = devices.get(0);
             spokeDevice = devices.get(Math.min(1, devices.size() - 1));
         }
-        CompletableFuture<TestBroker> ucStarting =
-                CompletableFuture.supplyAsync(() -> start("uc", spokeDevice, "boltmem.rdma.queue-pair=uc"));
+        // One after another: under emulation, two at once take longer.
+        uc = start("uc", spokeDevice, "boltmem.rdma.queue-pair=uc");
         rc = start("rc", spokeDevice, "boltmem.rdma.queue-pair=rc");
-        uc = ucStarting.join();
         hub = start("hub", hubDevice, TestBroker.peersSetting(uc, rc));
     }
 
@@ -47,6 +45,7 @@ final class VerbsRig {
                 "boltmem.rdma.stall-timeout=5s",
                 // They would add to the packet counts.
                 "boltmem.rdma.keep-alive=1h");
+        System.out.println("Started broker " + node + " on " + device);
         Runtime.getRuntime().addShutdownHook(new Thread(broker::close));
         return broker;
     }

@@ -158,17 +158,19 @@ class TransferFailureTest {
     }
 
     @Test
-void aLaterLayerCannotRemakeAFailedDestinationButAFreshStartCan() {
-String firstLayer = ", 'segments': [[0, 0, 20000000]], 'signal': 1";
-a.delete("/transfers/" + startStalled(", 'create': true", firstLayer)).expect(200);
-path.heal();
+    void aLaterLayerCannotRemakeAFailedDestinationButAFreshStartCan() {
+        String firstLayer = ", 'segments': [[0, 0, 20000000]], 'signal': 1";
+        a.delete("/transfers/" + startStalled(", 'create': true", firstLayer)).expect(200);
+        path.heal();
 
-a.transfer(push(", 'create': true", ", 'segments': [[20000000, 20000000, 9]], 'signal': 2")).problem(410, "region_failed");
-b.get("/regions/kv").expect(404);
-a.transfer(push(", 'create': true", firstLayer)).expect(200);
-}
+        a.transfer(push(", 'create': true", ", 'segments': [[20000000, 20000000, 9]], 'signal': 2"))
+                .problem(410, "region_failed");
+        b.get("/regions/kv").expect(404);
+        a.transfer(push(", 'create': true", firstLayer)).expect(200);
+    }
 
-@Test void aMadeRegionThatAnotherHasUsedOutlivesTheFailure() {
+    @Test
+    void aMadeRegionThatAnotherHasUsedOutlivesTheFailure() {
         String id = startStalled(", 'create': true", "");
         b.put("/regions/kv/data?offset=" + (bytes.length - 1), new byte[1]).expect(204);
         a.delete("/transfers/" + id).expect(200);

@@ -83,19 +83,21 @@ class WorkerSocketTest {
     }
 
     @Test
-void severalRegionsAreKeptTogetherOrNotAtAll() throws IOException {
-try (NativeSocket worker = connect("{'version': 1}")) {
-ok(call(worker, "create", "{'region': {'size': 1, 'name': 'whole'}}"));
-ok(call(worker, "create", "{'region': {'size': 1, 'name': 'part'}}"));
-assertThat(error(call(worker, "keep", "{'region': 'whole', 'with': ['part', 'missing']}"))).contains("missing");
-assertThat(broker.json("/regions").findValues("owner")).noneMatch(JsonNode::isNull);
+    void severalRegionsAreKeptTogetherOrNotAtAll() throws IOException {
+        try (NativeSocket worker = connect("{'version': 1}")) {
+            ok(call(worker, "create", "{'region': {'size': 1, 'name': 'whole'}}"));
+            ok(call(worker, "create", "{'region': {'size': 1, 'name': 'part'}}"));
+            assertThat(error(call(worker, "keep", "{'region': 'whole', 'with': ['part', 'missing']}")))
+                    .contains("missing");
+            assertThat(broker.json("/regions").findValues("owner")).noneMatch(JsonNode::isNull);
 
-ok(call(worker, "keep", "{'region': 'whole', 'with': ['part']}"));
-assertThat(broker.json("/regions").findValues("owner")).hasSize(2).allMatch(JsonNode::isNull);
-}
-}
+            ok(call(worker, "keep", "{'region': 'whole', 'with': ['part']}"));
+            assertThat(broker.json("/regions").findValues("owner")).hasSize(2).allMatch(JsonNode::isNull);
+        }
+    }
 
-@Test void aRetiredSlabIsAnnounced() throws IOException {
+    @Test
+    void aRetiredSlabIsAnnounced() throws IOException {
         try (NativeSocket events = connect("{'version': 1, 'events': true}")) {
             JsonNode slab = broker.create("small", 1).at("/handle/slab");
             broker.delete("/regions/small").expect(204);

@@ -46,7 +46,7 @@ record Models(Broker broker) {
             made.add(manifest);
             manifest.write(0, document);
             manifest.seal();
-            made.forEach(Region::keep);
+            manifest.keep(made.subList(0, parts.size()).toArray(Region[]::new));
             manifest.close();
             return new Weights(name, parts, made.subList(0, parts.size()));
         } catch (RuntimeException | Error failure) {

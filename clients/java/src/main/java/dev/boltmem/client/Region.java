@@ -6,6 +6,7 @@ import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -204,10 +205,16 @@ public final class Region implements AutoCloseable {
         return post("renew", JsonObject.EMPTY.with("ttlSeconds", ttlSeconds));
     }
 
-    /** Lets the region outlive the connection that made it. */
-    public Region keep() {
+    /** Lets the region outlive the connection that made it, and with it the others: all of them, or none. */
+    public Region keep(Region... others) {
         checkOpenHere();
-        return info.has("owner") ? update(client.session().ask("keep", naming())) : this;
+        if (!info.has("owner") && Arrays.stream(others).noneMatch(other -> other.info.has("owner"))) {
+            return this;
+        }
+        List<String> ids = Arrays.stream(others).map(Region::id).toList();
+        update(client.session().ask("keep", naming().with("with", ids)));
+        Arrays.stream(others).forEach(Region::refresh);
+        return this;
     }
 
     /** Closes the region and deletes it. Windows stay valid, and its bytes are reused only after the last one. */
