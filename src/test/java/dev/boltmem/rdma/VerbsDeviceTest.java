@@ -9,6 +9,8 @@ import dev.boltmem.testing.TestBroker;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -48,14 +50,13 @@ class VerbsDeviceTest {
 
             String known = Shell.run(
                     "rdma", "resource", "show", "mr", "dev", verbs.get("device").asString());
-            assertThat(known.lines())
-                    .anySatisfy(line -> assertThat(line)
-                            .contains(
-                                    " lkey 0x"
-                                            + Long.toHexString(
-                                                    extent.get("lkey").asLong()) + " ",
-                                    " mrlen " + (128 << 20) + " ",
-                                    " pid " + linkPid + " "));
+            Matcher mr = Pattern.compile(" lkey 0x%x .*mrlen (\\d+) .*pid (\\d+) "
+                            .formatted(extent.get("lkey").asLong()))
+                    .matcher(known);
+            assertThat(mr.find()).as(known).isTrue();
+            assertThat(Long.parseLong(mr.group(1))).isEqualTo(128 << 20);
+            // The kernel names the thread that registered it.
+            assertThat(Path.of("/proc/" + linkPid + "/task/" + mr.group(2))).exists();
         }
     }
 
