@@ -1,4 +1,5 @@
 MVN ?= mvn -B -ntp
+MVN_TEST_FLAGS ?=
 PYTEST_FLAGS ?=
 NATIVE_TESTS := $(MAKE) -s -C native/test OUT=$(CURDIR)/target/native-test
 BENCH = python=$$(tools/python-for-tests) && PYTHONPATH=clients/python/src:clients/python/tests "$$python"
@@ -23,7 +24,7 @@ test-native:
 	$(NATIVE_TESTS) test
 
 test-java: build
-	$(MVN) test
+	$(MVN) test $(MVN_TEST_FLAGS)
 
 test-python: build
 	python=$$(tools/python-for-tests) && "$$python" -m pytest -q clients/python $(PYTEST_FLAGS)
