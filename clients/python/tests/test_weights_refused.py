@@ -170,13 +170,14 @@ def test_a_shard_that_fails_midway(small, small_broker, tmp_path, monkeypatch, m
     assert "model-3.safetensors" in str(caught.value)
 
 
-def test_an_interrupt_among_the_keeps_undoes_them(broker, tmp_path, monkeypatch):
+def test_an_interrupt_just_after_the_keep_undoes_it(broker, tmp_path, monkeypatch):
     save_sharded(tmp_path)
     keep = boltmem.Region.keep
 
-    def keep_then_interrupt(region):
-        if keep(region).name == "m:1":
-            raise KeyboardInterrupt
+    def keep_then_interrupt(manifest, *parts):
+        keep(manifest, *parts)
+        assert [region.owner for region in broker.regions()] == [None] * (1 + len(parts))
+        raise KeyboardInterrupt
 
     monkeypatch.setattr(boltmem.Region, "keep", keep_then_interrupt)
     with pytest.raises(KeyboardInterrupt):

@@ -79,8 +79,8 @@ public final class Broker implements AutoCloseable {
             VerbsRegistrar verbs = new VerbsRegistrar(ports);
             registrars = List.of(
                     verbs,
-                    new MetalRegistrar(settings.frameworkRoot(), meters),
-                    new IoSurfaceRegistrar(settings.frameworkRoot(), meters));
+                    own(new MetalRegistrar(settings.frameworkRoot(), meters)),
+                    own(new IoSurfaceRegistrar(settings.frameworkRoot(), meters)));
             SlabFactory slabs = new SlabFactory(identity, new MemoryHeadroom(Path.of("/")), registrars);
             allocator = own(new Allocator(settings.capacityBytes(), settings.slabBytes(), slabs));
             // The link processes go first, so that no slab waits for one that is stuck.
