@@ -176,7 +176,7 @@ def test_an_interrupt_just_after_the_keep_undoes_it(broker, tmp_path, monkeypatc
 
     def keep_then_interrupt(manifest, *parts):
         keep(manifest, *parts)
-        assert [region.owner for region in broker.regions()] == [None] * (1 + len(parts))
+        assert [region.info["owner"] for region in broker.regions()] == [None] * (1 + len(parts))
         raise KeyboardInterrupt
 
     monkeypatch.setattr(boltmem.Region, "keep", keep_then_interrupt)
