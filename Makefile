@@ -50,8 +50,10 @@ format:
 	$(MVN) -q spotless:apply
 	ruff format .
 
+# make -s bench ARGS='--json create tcp'
 bench: build
-	$(BENCH) bench/tcp.py
+	$(NATIVE_TESTS) libs
+	PYTHONPATH=clients/python/src:clients/python/tests tools/bench-peers bench/run.py $(ARGS)
 
 bench-cluster: build
 	$(NATIVE_TESTS) libs

@@ -1,84 +1,108 @@
-"""Moves 1 GiB between two brokers over loopback TCP, in turns with iperf3, and prints both rates."""
+"""1 GiB between two brokers over loopback TCP: whole, as signalled layers, and as shuffled pages."""
 
 from __future__ import annotations
 
-import json
-import shutil
-import socket
+import functools
 import statistics
-import subprocess
-import sys
 import time
+from collections.abc import Callable
 
 import numpy as np
 
 import boltmem
-from brokers import BrokerProcess, eventually, peer_of
+import rig
+import tcp_peers
+from rig import GIB, KIB, MIB
+from rows import Row, Target, in_turns
 
-SIZE = 1 << 30
-WARM_UPS = 2
-ROUNDS = 7
-LEAST_RATIO = 0.7
-
-
-def iperf3_rate() -> float:
-    """One stream, as its receiver counts it, in bytes a second."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = str(probe.getsockname()[1])
-    listen = ["iperf3", "--server", "--one-off", "--bind", "127.0.0.1", "--port", port]
-    send = ["iperf3", "--client", "127.0.0.1", "--port", port, "--bytes", str(SIZE), "--json"]
-
-    def attempt() -> float:
-        report = json.loads(subprocess.run(send, capture_output=True, timeout=120, check=False).stdout)
-        return 0 if "error" in report else float(report["end"]["sum_received"]["bits_per_second"]) / 8
-
-    with subprocess.Popen(listen, stdout=subprocess.DEVNULL) as server:
-        try:
-            return eventually(attempt, "iperf3 to listen")
-        finally:
-            server.kill()
+LAYERS = 32
+PAGE = 32 * KIB
+ROUNDS = 9
+WARM_UPS = 3
+UCX_MESSAGES = {"32 KiB": 32 * KIB, "1 MiB": MIB, "8 MiB": 8 * MIB}
+SETTINGS = {"boltmem.capacity": GIB}
 
 
-def boltmem_rate(receiver: boltmem.Broker, source: boltmem.Region, destination: boltmem.Region) -> float:
-    """A pull, so that the time runs at the receiver, from the request until every byte is in place and checked."""
-    destination.numpy()[:] = 0
-    start = time.perf_counter()
-    transfer = receiver.pull(source.id, "sender", destination, transport="tcp").wait()
-    seconds = time.perf_counter() - start
-    if transfer.transport != "tcp" or not np.array_equal(destination.numpy(), source.numpy()):
-        sys.exit("The transfer gave wrong bytes, or did not use TCP.")
-    return SIZE / seconds
+class Route:
+    """Each method pushes from the sender, and stops the clock when a waiter at the receiver hears the signal."""
+
+    def __init__(self, sender: boltmem.Broker, receiver: boltmem.Broker) -> None:
+        self._source = sender.create(GIB)
+        self._destination = receiver.create(GIB)
+        self._sent = rig.fill_distinct(self._source.numpy())
+        self._received = self._destination.numpy()
+        self._push = functools.partial(
+            sender.push, self._source, self._destination.node, self._destination, transport="tcp"
+        )
+        self._signal = 0
+        self._random = np.random.default_rng(1)
+
+    def whole(self) -> float:
+        rate = self._rate(lambda: self._push(signal=self._next_signal()))
+        rig.check_equal(self._received, self._sent, "the destination")
+        return rate
+
+    def layers(self) -> float:
+        def push_each() -> None:
+            for offset in range(0, GIB, GIB // LAYERS):
+                self._push(segments=[(offset, offset, GIB // LAYERS)], signal=self._next_signal())
+
+        rate = self._rate(push_each)
+        rig.check_equal(self._received, self._sent, "the destination")
+        return rate
+
+    def pages(self) -> float:
+        sources, destinations = (self._random.permutation(GIB // PAGE) for _ in range(2))
+        segments = np.stack([sources * PAGE, destinations * PAGE, np.full_like(sources, PAGE)], axis=1)
+        rate = self._rate(lambda: self._push(segments=segments, signal=self._next_signal()))
+        sent, received = self._sent.reshape(-1, PAGE), self._received.reshape(-1, PAGE)
+        for some in np.split(np.arange(len(sources)), 128):
+            rig.check_equal(received[destinations[some]].ravel(), sent[sources[some]].ravel(), "a group of pages")
+        return rate
+
+    def _next_signal(self) -> int:
+        self._signal += 1
+        return self._signal
+
+    def warm_up(self) -> None:
+        """Enough requests for the JVMs to compile their path."""
+        for _ in range(3000):
+            self._push(segments=[(0, 0, PAGE)], signal=self._next_signal())
+        self._destination.wait(signal=self._signal)
+
+    def _rate(self, submit: Callable[[], object]) -> float:
+        self._received[::4096] ^= 0xFF  # No page of an earlier round can pass for this one's.
+        start = time.perf_counter()
+        submit()
+        self._destination.wait(signal=self._signal)
+        return GIB / (time.perf_counter() - start)
 
 
-def measure(sender: boltmem.Broker, receiver: boltmem.Broker) -> tuple[list[float], list[float]]:
-    source = sender.create(shape=(SIZE // 8,), dtype="uint64")
-    source.numpy()[:] = np.random.default_rng(1).integers(1 << 63, size=SIZE // 8, dtype="uint64")
-    destination = receiver.create(shape=(SIZE // 8,), dtype="uint64")
-    rounds = [(boltmem_rate(receiver, source, destination), iperf3_rate()) for _ in range(WARM_UPS + ROUNDS)]
-    return [ours for ours, _ in rounds[WARM_UPS:]], [theirs for _, theirs in rounds[WARM_UPS:]]
-
-
-def main() -> int:
-    if shutil.which("iperf3") is None:
-        sys.exit("The benchmark needs iperf3: apt-get install iperf3, or brew install iperf3.")
-    settings = {"boltmem.capacity": SIZE, "boltmem.rdma.enabled": "false"}
+def measure() -> list[Row]:
+    tcp_peers.check_installed()
     with (
-        BrokerProcess("sender", settings, jvm_options=()) as first,
-        peer_of(first, "receiver", settings, jvm_options=()) as second,
-        boltmem.connect(first.url) as sender,
-        boltmem.connect(second.url) as receiver,
+        rig.pair("default", SETTINGS) as default,
+        rig.pair("vectored", {**SETTINGS}) as vectored,
     ):
-        ours, theirs = measure(sender, receiver)
+        routes = {"default": Route(*default), "vectored": Route(*vectored)}
+        contenders: dict[str, Callable[[], float]] = {}
+        for name, route in routes.items():
+            route.warm_up()
+            contenders |= {f"{name} whole": route.whole, f"{name} layers": route.layers, f"{name} pages": route.pages}
+        in_turns(contenders, rounds=0, warm_ups=WARM_UPS)
+        contenders |= {name: functools.partial(tcp_peers.ucx_put, size) for name, size in UCX_MESSAGES.items()}
+        contenders |= {"iperf3": tcp_peers.iperf3(), "iperf3 -Z": tcp_peers.iperf3("--zerocopy")}
+        rates = in_turns(contenders, ROUNDS, warm_ups=0)
 
-    print(f"1 GiB over loopback TCP; median of {ROUNDS} rounds taken in turns, and the range")
-    for name, rates in (("boltmem", ours), ("iperf3", theirs)):
-        low, median, high = (rate / 1e9 for rate in (min(rates), statistics.median(rates), max(rates)))
-        print(f"  {name:8} {median:5.2f} GB/s  ({low:.2f} to {high:.2f})")
-    ratio = statistics.median(ours) / statistics.median(theirs)
-    print(f"  ratio    {ratio:5.2f}       (the target is at least {LEAST_RATIO})")
-    return 0 if ratio >= LEAST_RATIO else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    best = max(UCX_MESSAGES, key=lambda name: statistics.median(rates[name]))
+    rows = []
+    for name, work, iperf3 in (("default", "1 GiB, sendfile", "iperf3 -Z"), ("vectored", "1 GiB, vectored", "iperf3")):
+        whole, layers, pages = (rates[f"{name} {form}"] for form in ("whole", "layers", "pages"))
+        rows += [
+            Row(f"TCP, {work}", "B/s", whole, f"UCX at its best size, {best}", rates[best], Target("at least", 1.2)),
+            Row(f"TCP, {work}", "B/s", whole, iperf3, rates[iperf3]),
+            Row(f"  as {LAYERS} signalled layers", "B/s", layers, "whole", whole, Target("at least", 0.9)),
+            Row("  as 32,768 shuffled pages", "B/s", pages, "whole", whole, Target("at least", 0.8)),
+            Row("  as 32,768 shuffled pages", "B/s", pages, "UCX, 32 KiB", rates["32 KiB"]),
+        ]
+    return rows

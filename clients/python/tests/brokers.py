@@ -22,7 +22,7 @@ _START_SECONDS = 180
 _STOP_SECONDS = 30
 _CLUSTER_SECRET = secrets.token_hex(32)
 QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx512m")
-"""JVM options for tests. A benchmark should pass `jvm_options=()`."""
+"""JVM options for tests. With none, as a benchmark should have it, the launcher starts the broker with its own."""
 
 
 def jar() -> Path:
@@ -49,7 +49,7 @@ class BrokerProcess:
         self, node: str, settings: Mapping[str, object] | None = None, *, jvm_options: tuple[str, ...] = QUICK_START
     ) -> None:
         java = os.path.join(os.environ["JAVA_HOME"], "bin", "java") if os.environ.get("JAVA_HOME") else "java"
-        command = [java, *jvm_options, "-jar", str(jar())]
+        command = [java, *jvm_options, "-jar", str(jar())] if jvm_options else [str(REPOSITORY / "bin" / "boltmem")]
         self.node = node
         # Not under TMPDIR: a socket's path has about 100 bytes at most.
         self.folder = Path(tempfile.mkdtemp(prefix="boltmem-", dir="/tmp"))

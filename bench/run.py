@@ -1,0 +1,40 @@
+"""Runs each benchmark in turns with its peer, and prints medians and ratios."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import sys
+
+import report
+from rows import MissingPeerError, Row, WrongBytesError
+
+BENCHMARKS = ["create", "tcp", "latency", "catalog", "footprint", "link_process", "soft_roce"]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog="It exits with 1 if a target is missed or not measured."
+    )
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)}; the default is all")
+    parser.add_argument("--json", action="store_true", help="print one JSON object, with every sample")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {min(unknown)}; the names are {', '.join(BENCHMARKS)}")
+
+    rows: list[Row] = []
+    skipped: dict[str, str] = {}
+    for name in options.names or BENCHMARKS:
+        print(f"Running {name}", file=sys.stderr, flush=True)
+        try:
+            rows += importlib.import_module(name).measure()
+        except MissingPeerError as missing:
+            skipped[name] = str(missing)
+        except WrongBytesError as wrong:
+            sys.exit(f"{name} gave wrong bytes: {wrong}")
+    print(report.as_json(rows, skipped) if options.json else report.as_text(rows, skipped))
+    return 1 if skipped or any(row.met is False for row in rows) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
