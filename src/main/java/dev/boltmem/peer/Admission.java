@@ -7,6 +7,7 @@ import dev.boltmem.common.Problem;
 import dev.boltmem.common.Threads;
 import dev.boltmem.common.Timers;
 import dev.boltmem.platform.NativeSocket;
+import dev.boltmem.wire.Framing;
 import dev.boltmem.wire.Message;
 import dev.boltmem.wire.Op;
 import dev.boltmem.wire.Rpc;
@@ -35,7 +36,8 @@ record Admission(NodeIdentity self, Peers peers, Timers timers, Clock clock) {
             throw new IOException("it is also named " + self.name() + "; give each node its own boltmem.node");
         }
         String name = "Peer " + theirs.node() + (whereabouts.isDirect() ? "" : ", " + whereabouts.address() + ",");
-        Peer peer = new Peer(theirs, whereabouts, new Rpc(socket, name, Code.PEER_UNAVAILABLE, timers), clock);
+        Rpc rpc = new Rpc(socket, Framing.CHECKED, name, Code.PEER_UNAVAILABLE, timers);
+        Peer peer = new Peer(theirs, whereabouts, rpc, clock);
         String objection =
                 self.name().compareTo(theirs.node()) < 0 ? decide(socket, theirs, peer) : defer(socket, theirs, peer);
         if (objection == null) {
@@ -68,12 +70,13 @@ record Admission(NodeIdentity self, Peers peers, Timers timers, Clock clock) {
     }
 
     private static void sendVerdict(NativeSocket socket, @Nullable String objection) throws IOException {
-        socket.write(Message.encode(VERDICT.name(), 0, new Verdict(objection)), Handshake.TIMEOUT_MS);
+        byte[] frame = Message.encode(VERDICT.name(), 0, new Verdict(objection));
+        socket.write(Framing.CHECKED.wrap(frame), Handshake.TIMEOUT_MS);
     }
 
     private static @Nullable String readVerdict(NativeSocket socket) throws IOException {
         try {
-            return Message.read(socket, Limits.JSON_BODY_BYTES, Handshake.TIMEOUT_MS)
+            return Message.decode(Framing.CHECKED.read(socket, Limits.JSON_BODY_BYTES, Handshake.TIMEOUT_MS))
                     .body(Verdict.class)
                     .objection();
         } catch (Problem garbled) {

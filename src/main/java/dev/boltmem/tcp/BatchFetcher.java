@@ -7,6 +7,7 @@ import dev.boltmem.peer.Batch;
 import dev.boltmem.platform.Checksum;
 import dev.boltmem.platform.IoVector;
 import dev.boltmem.platform.NativeSocket;
+import dev.boltmem.wire.Framing;
 import dev.boltmem.wire.Message;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
@@ -32,8 +33,8 @@ final class BatchFetcher {
     @Nullable
     Problem fetch(Batch batch) throws IOException {
         socket.write(StreamFormat.request(batch), StreamFormat.STALL_TIMEOUT_MS);
-        byte[] refusal = Message.readFrame(socket, Limits.JSON_BODY_BYTES, StreamFormat.STALL_TIMEOUT_MS);
-        if (refusal.length > 0) {
+        if (readWord() != 0) {
+            byte[] refusal = Framing.CHECKED.read(socket, Limits.JSON_BODY_BYTES, StreamFormat.STALL_TIMEOUT_MS);
             return Message.decode(refusal).body(Problem.Body.class).toProblem();
         }
         checksum.reset();
@@ -54,9 +55,15 @@ final class BatchFetcher {
             }
         }
         fill(batch);
-        int sent =
-                ByteBuffer.wrap(socket.read(4, StreamFormat.STALL_TIMEOUT_MS)).getInt();
-        return sent == checksum.value() ? null : Batch.checksumMismatch(name);
+        return readWord() == checksum.value() ? null : Batch.checksumMismatch(name);
+    }
+
+    private int readWord() throws IOException {
+        return ByteBuffer.wrap(socket.read(4, StreamFormat.STALL_TIMEOUT_MS)).getInt();
+    }
+
+    void keepAlive() throws IOException {
+        socket.write(StreamFormat.keepAlive(), StreamFormat.STALL_TIMEOUT_MS);
     }
 
     private void fill(Batch batch) throws IOException {

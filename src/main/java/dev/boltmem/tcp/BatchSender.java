@@ -8,7 +8,7 @@ import dev.boltmem.platform.IoVector;
 import dev.boltmem.platform.NativeSocket;
 import dev.boltmem.platform.RawMemory;
 import dev.boltmem.region.Hold;
-import dev.boltmem.wire.Message;
+import dev.boltmem.wire.Framing;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
@@ -37,16 +37,18 @@ final class BatchSender {
     /** Serves requests until the stream ends. */
     void serve() throws IOException {
         while (true) {
-            // An idle stream needs no deadline of its own: it is closed when the session's heartbeat stops.
-            ByteBuffer request =
-                    ByteBuffer.wrap(Message.readFrame(socket, StreamFormat.MOST_REQUEST_BYTES, Integer.MAX_VALUE));
+            ByteBuffer request = ByteBuffer.wrap(
+                    Framing.CHECKED.read(socket, StreamFormat.MOST_REQUEST_BYTES, StreamFormat.IDLE_TIMEOUT_MS));
+            if (!request.hasRemaining()) {
+                continue;
+            }
             if (request.remaining() % 16 != 8) {
                 throw new ProtocolException("a request of " + request.remaining() + " bytes");
             }
             try (Hold source = sources.pin(request.getLong())) {
                 send(addressesAndLengths(request, source));
             } catch (Problem refused) {
-                socket.write(Message.encode(Message.ERROR, 0, refused.body()), StreamFormat.STALL_TIMEOUT_MS);
+                socket.write(StreamFormat.refusal(refused), StreamFormat.STALL_TIMEOUT_MS);
             }
         }
     }

@@ -21,7 +21,6 @@ import java.util.function.BooleanSupplier;
 /** Fetches batches from a peer over whichever of its streams is free. */
 final class TcpLink implements Link {
     private static final Appetite APPETITE = new Appetite(8 * Sizes.MIB, StreamFormat.MOST_PIECES);
-    private static final long IDLE_CHECK_MS = 1000;
 
     /** An unwanted batch gets this long to finish, which saves its stream. */
     private static final long GRACE_MS = 250;
@@ -100,11 +99,13 @@ final class TcpLink implements Link {
         peer.linksChanged();
         try {
             while (current.getAsBoolean()) {
-                Batch batch = queued.poll(IDLE_CHECK_MS, TimeUnit.MILLISECONDS);
+                Batch batch = queued.poll(StreamFormat.KEEP_ALIVE_MS, TimeUnit.MILLISECONDS);
                 if (batch != null) {
                     fetchOne(batch, fetcher, socket);
                 } else if (fetcher.isClosedAtOtherEnd()) {
                     return;
+                } else {
+                    fetcher.keepAlive();
                 }
             }
         } catch (InterruptedException closing) {

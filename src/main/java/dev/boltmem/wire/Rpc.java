@@ -26,6 +26,7 @@ public final class Rpc {
     private static final int MOST_PENDING_CALLS = 65_536;
 
     private final NativeSocket socket;
+    private final Framing framing;
     private final String other;
     private final Code failureCode;
     private final Timers timers;
@@ -38,7 +39,12 @@ public final class Rpc {
 
     /** {@code other} names the far end at the start of a sentence. Calls that it never answers fail with the code. */
     public Rpc(NativeSocket socket, String other, Code failureCode, Timers timers) {
+        this(socket, Framing.PLAIN, other, failureCode, timers);
+    }
+
+    public Rpc(NativeSocket socket, Framing framing, String other, Code failureCode, Timers timers) {
         this.socket = socket;
+        this.framing = framing;
         this.other = other;
         this.failureCode = failureCode;
         this.timers = timers;
@@ -61,12 +67,12 @@ public final class Rpc {
     }
 
     public <Q> void tell(Op<Q, ?> op, Q request) {
-        outbox.send(Message.encode(op.name(), 0, requireNonNull(request)));
+        outbox.send(encode(op.name(), 0, requireNonNull(request)));
     }
 
     /** Sends a descriptor too, which must stay open until the other side has shown that it has it. */
     public <Q> void tell(Op<Q, ?> op, Q request, Descriptor attached) {
-        outbox.send(Message.encode(op.name(), 0, requireNonNull(request)), attached);
+        outbox.send(encode(op.name(), 0, requireNonNull(request)), attached);
     }
 
     public <Q, R> CompletableFuture<R> call(Op<Q, R> op, Q request, long timeoutMs) {
@@ -78,7 +84,7 @@ public final class Rpc {
         CompletableFuture<Message> reply = new CompletableFuture<>();
         pending.put(id, reply);
         Futures.onEnd(reply, () -> pending.remove(id));
-        outbox.send(Message.encode(op.name(), id, requireNonNull(request)));
+        outbox.send(encode(op.name(), id, requireNonNull(request)));
         timers.deadline(
                 reply,
                 timeoutMs,
@@ -98,9 +104,9 @@ public final class Rpc {
     /** Reads on the calling thread until the socket closes or is silent for too long. */
     public void run(int firstMessageTimeoutMs, int silenceTimeoutMs) {
         try {
-            dispatch(Message.read(socket, MOST_FRAME_BYTES, firstMessageTimeoutMs));
+            dispatch(read(firstMessageTimeoutMs));
             while (true) {
-                dispatch(Message.read(socket, MOST_FRAME_BYTES, silenceTimeoutMs));
+                dispatch(read(silenceTimeoutMs));
             }
         } catch (IOException failure) {
             close(Text.causeOf(failure));
@@ -110,6 +116,14 @@ public final class Rpc {
             ended.complete(problem);
             pending.values().forEach(reply -> reply.completeExceptionally(problem));
         }
+    }
+
+    private byte[] encode(String op, long id, Object body) {
+        return framing.wrap(Message.encode(op, id, body));
+    }
+
+    private Message read(int timeoutMs) throws IOException {
+        return Message.decode(framing.read(socket, MOST_FRAME_BYTES, timeoutMs));
     }
 
     private void dispatch(Message message) {
@@ -132,7 +146,7 @@ public final class Rpc {
 
     private void answer(String op, long id, Object body) {
         if (id != 0) {
-            outbox.send(Message.encode(op, id, body));
+            outbox.send(encode(op, id, body));
         }
     }
 

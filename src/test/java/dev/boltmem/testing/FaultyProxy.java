@@ -1,5 +1,6 @@
 package dev.boltmem.testing;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -10,10 +11,13 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 
 /** Stands between two brokers on loopback, and slows, stalls, damages or cuts their data streams. */
 public final class FaultyProxy implements AutoCloseable {
@@ -24,6 +28,8 @@ public final class FaultyProxy implements AutoCloseable {
     private final AtomicInteger chunksToDamage = new AtomicInteger();
     private final AtomicLong dataBytes = new AtomicLong();
     private final AtomicInteger connections = new AtomicInteger();
+    private final Set<Socket> deceived = ConcurrentHashMap.newKeySet();
+    private final AtomicReference<byte[]> bytesToDamage = new AtomicReference<>();
     private volatile long allowedBytes = Long.MAX_VALUE;
 
     public FaultyProxy(int targetPort) throws IOException {
@@ -48,6 +54,20 @@ public final class FaultyProxy implements AutoCloseable {
     /** Flips a bit in each of the next large chunks, which can only be payload. */
     public void damage(int chunks) {
         chunksToDamage.set(chunks);
+    }
+
+    /** Flips the lowest bit of the last of these bytes, the next time that they pass on any connection. */
+    public void damageOnce(byte[] bytes) {
+        bytesToDamage.set(bytes);
+    }
+
+    public boolean hasDamaged() {
+        return bytesToDamage.get() == null;
+    }
+
+    /** What the dialer sends on its present data streams is lost, and it is not told when they close. */
+    public void leaveDataStreamsHalfOpen() {
+        deceived.addAll(dataSockets);
     }
 
     public void heal() {
@@ -86,8 +106,7 @@ public final class FaultyProxy implements AutoCloseable {
 
     private void relay(Socket from, Socket to, AtomicBoolean isData) {
         byte[] chunk = new byte[64 << 10];
-        try (from;
-                to) {
+        try (from) {
             to.setTcpNoDelay(true);
             for (int count = from.getInputStream().read(chunk);
                     count >= 0;
@@ -100,10 +119,25 @@ public final class FaultyProxy implements AutoCloseable {
                 if (isData.get() && count >= 4096) {
                     interfere(chunk, count, to);
                 }
-                to.getOutputStream().write(chunk, 0, count);
+                damageIfAwaited(chunk, count);
+                if (!deceived.contains(from)) {
+                    to.getOutputStream().write(chunk, 0, count);
+                }
             }
         } catch (IOException cut) {
-            // Both sockets are closed now, as a real path's would be.
+            // The same as its end.
+        }
+        if (!deceived.contains(to)) {
+            close(to);
+        }
+    }
+
+    private void damageIfAwaited(byte[] chunk, int count) {
+        byte[] awaited = bytesToDamage.get();
+        int at =
+                awaited == null ? -1 : new String(chunk, 0, count, ISO_8859_1).indexOf(new String(awaited, ISO_8859_1));
+        if (awaited != null && at >= 0 && bytesToDamage.compareAndSet(awaited, null)) {
+            chunk[at + awaited.length - 1] ^= 1;
         }
     }
 
@@ -120,11 +154,15 @@ public final class FaultyProxy implements AutoCloseable {
     private static void closeAll(List<Socket> sockets) {
         for (Socket socket : List.copyOf(sockets)) {
             sockets.remove(socket);
-            try {
-                socket.close();
-            } catch (IOException failure) {
-                throw new UncheckedIOException(failure);
-            }
+            close(socket);
+        }
+    }
+
+    private static void close(Socket socket) {
+        try {
+            socket.close();
+        } catch (IOException failure) {
+            throw new UncheckedIOException(failure);
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.boltmem.transfer;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.TestInstance.Lifecycle.PER_CLASS;
 
@@ -9,6 +10,8 @@ import dev.boltmem.testing.FaultyProxy;
 import dev.boltmem.testing.Reply;
 import dev.boltmem.testing.TestBroker;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
@@ -87,6 +90,33 @@ class TransferFailureTest {
     void aDamagedBatchIsFetchedAgain() {
         path.damage(1);
         a.transfer(push(", 'create': true", "")).expect(200);
+        Bytes.assertSame(b.read("kv"), bytes);
+    }
+
+    @Test
+    void aDamagedRequestDoesNotBringOtherBytes() {
+        b.create("kv", 1000);
+        path.damageOnce(ByteBuffer.allocate(8).putLong(123_456).array());
+        a.transfer(push("", ", 'segments': [[123456, 0, 1000]]")).expect(200);
+        assertThat(path.hasDamaged()).isTrue();
+        Bytes.assertSame(b.read("kv"), Arrays.copyOfRange(bytes, 123_456, 124_456));
+    }
+
+    @Test
+    void aDamagedOrderEndsTheSessionAndWritesNothing() {
+        b.create("kv", 1000);
+        path.damageOnce("[123456".getBytes(UTF_8));
+        a.transfer(push("", ", 'segments': [[123456, 0, 1000]]")).problem(502, "peer_unavailable");
+        Bytes.assertSame(b.read("kv"), new byte[1000]);
+    }
+
+    @Test
+    void halfOpenStreamsAreReplaced() {
+        path.leaveDataStreamsHalfOpen();
+        // The receiver gives up each stream that it tries, and only the sender's node can dial others.
+        a.transfer(push(", 'create': true", ", 'timeoutMs': 100"));
+        a.transfer(push(", 'create': true", ", 'timeoutMs': 100"));
+        a.transfer(push(", 'create': true", ", 'timeoutMs': 20000")).expect(200);
         Bytes.assertSame(b.read("kv"), bytes);
     }
 
