@@ -10,6 +10,7 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 
 #define BACKLOG 128
@@ -65,8 +66,10 @@ static int listen_at(const union any_address *address, int size) {
     if (fd < 0) return fd;
     if (family != AF_UNIX) set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
     if (family == AF_INET6) set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
-    if (bind(fd, &address->any, (socklen_t)size) != 0 || listen(fd, BACKLOG) != 0) return bm_close_after_failure(fd);
-    return fd;
+    if (bind(fd, &address->any, (socklen_t)size) != 0) return bm_close_after_failure(fd);
+    /* Before it listens: under a loose umask anyone could connect meanwhile, and be served later. */
+    if (family == AF_UNIX && chmod(address->local.sun_path, S_IRUSR | S_IWUSR) != 0) return bm_close_after_failure(fd);
+    return listen(fd, BACKLOG) == 0 ? fd : bm_close_after_failure(fd);
 }
 
 static int bind_to_interface(int fd, int family, const char *name) {

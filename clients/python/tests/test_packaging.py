@@ -33,12 +33,14 @@ def checkout(tmp_path):
 def check_install(requirement, site, server):
     run(sys.executable, "-m", "pip", "install", *_OFFLINE, "--target", site, requirement)
     code = """
-import boltmem, importlib.metadata as metadata, sys
+import boltmem, importlib.metadata as metadata, re, sys
 with boltmem.connect(sys.argv[1]) as broker:
     region = broker.create(3)
     region.numpy()[:] = 65
     print(boltmem.__file__, region.read().decode(), metadata.version("boltmem"))
-print([need for need in metadata.requires("boltmem") if "extra" not in need], {"torch", "mlx"} & set(sys.modules))
+# Older setuptools writes "numpy (>=1.23)".
+needs = [re.sub("[ ()]", "", need) for need in metadata.requires("boltmem") if "extra" not in need]
+print(needs, {"torch", "mlx"} & set(sys.modules))
 """
     printed = run(sys.executable, "-c", code, server.url, env={**os.environ, "PYTHONPATH": str(site)}, cwd=site.parent)
     assert printed.splitlines() == [f"{site}/boltmem/__init__.py AAA {boltmem.__version__}", "['numpy>=1.23'] set()"]

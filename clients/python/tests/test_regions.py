@@ -45,6 +45,14 @@ def test_signal_seal_renew_and_fail(either):
         either.open(region.id)
 
 
+def test_a_failure_reason_stays_text_in_a_traceback(either):
+    region = either.create(16).fail("Zoë\x1b[2J\nforged")
+    assert region.failure == "Zoë\x1b[2J\nforged"
+    with pytest.raises(boltmem.RegionFailedError) as raised:
+        either.open(region.id)
+    assert str(raised.value).endswith("Zoë\\u001b[2J\\u000aforged")
+
+
 def test_listing_follows_pages_and_filters_by_label(broker):
     for index in range(7):
         broker.create(1, name=f"n{index}", labels={"odd": str(index % 2), "text": "a,b=c &d"})

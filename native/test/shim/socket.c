@@ -141,6 +141,14 @@ TEST(a_unix_socket_knows_its_far_process) {
     CHECK_EQUAL(user_and_pid[1], getpid());
 }
 
+TEST(a_unix_socket_starts_private_whatever_the_umask) {
+    umask(0);
+    CHECK(bm_unix_listen("socket") >= 0);
+    struct stat file;
+    CHECK_EQUAL(stat("socket", &file), 0);
+    CHECK_EQUAL(file.st_mode & 0777, 0600);
+}
+
 TEST(unix_socket_failures_are_told_apart) {
     char long_path[200] = {0};
     memset(long_path, 'a', sizeof long_path - 1);

@@ -9,6 +9,10 @@ from typing import Any
 class BoltmemError(Exception):
     """The base of every error here."""
 
+    def __str__(self) -> str:
+        """Spells out control characters: other users write failure reasons, and tracebacks reach terminals."""
+        return "".join(char if char.isprintable() else f"\\u{ord(char):04x}" for char in super().__str__())
+
 
 class BrokerUnreachableError(BoltmemError, ConnectionError):
     """The broker cannot be reached, or the connection broke during a call."""

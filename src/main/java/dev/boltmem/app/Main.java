@@ -23,15 +23,17 @@ public final class Main {
                 System.exit(saysServe ? Cli.run("serve", setting) : Cli.run(setting));
             }
         }
-        for (String setting : settings) {
+        for (int i = 0; i < settings.length; i++) {
             // Spring would ignore the word, so `boltmem --url=... ls` would start a broker.
-            if (!setting.startsWith("--")) {
-                System.err.println("boltmem: \"" + setting
-                        + "\" is out of place. A command comes first, as in `boltmem ls --json`,"
+            if (!settings[i].startsWith("--")) {
+                // Not shown, as in `--boltmem.token WORD` it is a secret.
+                System.err.println("boltmem: Argument " + (i + (saysServe ? 2 : 1))
+                        + " is out of place. A command comes first, as in `boltmem ls --json`,"
                         + " and the broker's settings have the form --KEY=VALUE.");
                 System.exit(USAGE_EXIT_CODE);
             }
         }
+        ExitDeadline.install();
         Server.serve(settings);
     }
 }

@@ -46,7 +46,11 @@ final class Secrets {
             }
             return secret;
         } catch (IOException failure) {
-            throw Problem.invalid("%s-file names %s, which cannot be read as UTF-8 text: %s.", key, file, failure);
+            throw Problem.invalid(
+                    "%s-file names %s, which cannot be read as UTF-8 text: %s.",
+                    key,
+                    Files.exists(Path.of(file)) ? file : "a missing file (not shown, in case it is the secret itself)",
+                    failure.getClass().getSimpleName());
         }
     }
 }

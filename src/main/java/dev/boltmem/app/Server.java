@@ -30,7 +30,6 @@ import org.springframework.boot.web.server.autoconfigure.ServerProperties;
 import org.springframework.context.ApplicationListener;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
-import org.springframework.context.event.ContextClosedEvent;
 import tools.jackson.databind.json.JsonMapper;
 
 /** Serves a {@link Broker} over HTTP. */
@@ -41,7 +40,7 @@ public class Server {
 
     public static ConfigurableApplicationContext serve(String... arguments) {
         SpringApplication application = new SpringApplication(Server.class);
-        application.addListeners(new UnknownKeys());
+        application.addListeners(new SafeLogs(), new UnknownKeys());
         return application.run(arguments);
     }
 
@@ -110,11 +109,6 @@ public class Server {
     @Bean
     Connections connections(Broker broker) {
         return broker.connections;
-    }
-
-    @Bean
-    ApplicationListener<ContextClosedEvent> stopWorkFirst(Broker broker) {
-        return closing -> broker.stopWork();
     }
 
     @Bean

@@ -53,6 +53,10 @@ public record Settings(
                 : ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class)
                                 .getTotalMemorySize()
                         / 4;
+        if (isSet(properties.socketGroup()) && !isSet(properties.socket())) {
+            throw Problem.invalid("boltmem.socket-group needs boltmem.socket, in a folder that the group can enter."
+                    + " The default folder is private to this user.");
+        }
         return new Settings(
                 nodeName(properties.node()),
                 isSet(properties.socket())

@@ -36,7 +36,9 @@ final class UnknownKeys implements ApplicationListener<ApplicationPreparedEvent>
 
     private static void check(ConfigurationPropertyName name, List<ConfigurationPropertyName> known) {
         if (!known.contains(name.isLastElementIndexed() ? name.getParent() : name)) {
-            throw Problem.invalid("%s is not a setting. The settings are: %s.", name, known);
+            // In `--boltmem.token:WORD`, Spring takes the secret for a part of the key.
+            String shown = name.toString().replaceFirst("(token|secret).{6,}", "$1...");
+            throw Problem.invalid("%s is not a setting. The settings are: %s.", shown, known);
         }
     }
 

@@ -2,6 +2,7 @@ package dev.boltmem.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.boltmem.client.Printable;
 import java.io.Console;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;

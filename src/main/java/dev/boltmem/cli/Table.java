@@ -1,5 +1,6 @@
 package dev.boltmem.cli;
 
+import dev.boltmem.client.Printable;
 import java.util.ArrayList;
 import java.util.List;
 

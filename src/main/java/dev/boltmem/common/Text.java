@@ -1,5 +1,6 @@
 package dev.boltmem.common;
 
+import dev.boltmem.client.Printable;
 import java.util.Objects;
 
 /** Puts a user's text into a message or a log line. */
@@ -10,16 +11,9 @@ public final class Text {
 
     /** Quotes text, shortened and with control characters escaped, so that it cannot forge a line or a colour. */
     public static String quote(String text) {
-        StringBuilder quoted = new StringBuilder("\"");
-        text.codePoints().limit(LONGEST_QUOTE).forEach(character -> {
-            if (Character.isISOControl(character)) {
-                quoted.append(String.format("\\u%04x", character));
-            } else {
-                quoted.appendCodePoint(character);
-            }
-        });
         boolean shortened = text.codePointCount(0, text.length()) > LONGEST_QUOTE;
-        return quoted.append(shortened ? "...\"" : "\"").toString();
+        String shown = shortened ? text.substring(0, text.offsetByCodePoints(0, LONGEST_QUOTE)) + "..." : text;
+        return '"' + Printable.of(shown) + '"';
     }
 
     /** With a capital letter and a full stop, unless it starts with a name such as {@code ibv_reg_mr} or {@code rxe0}. */

@@ -23,6 +23,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
@@ -54,12 +55,12 @@ final class BrokerClient {
     private final URI url;
     private final @Nullable String token;
     private final Duration timeout;
-    private final HttpClient http = HttpClient.newBuilder()
-            .version(HttpClient.Version.HTTP_1_1)
-            .proxy(HttpClient.Builder.NO_PROXY)
-            .build();
+    private final HttpClient http;
 
-    BrokerClient(URI url, @Nullable String token, Duration timeout) {
+    BrokerClient(URI url, @Nullable String token, @Nullable SSLContext tls, Duration timeout) {
+        HttpClient.Builder builder =
+                HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).proxy(HttpClient.Builder.NO_PROXY);
+        http = (tls == null ? builder : builder.sslContext(tls)).build();
         this.url = url;
         this.token = token;
         this.timeout = timeout;

@@ -12,7 +12,8 @@ final class Doctor {
     static Report examine(Settings settings) {
         Tools tools = new Tools(settings.searchPath(), settings.timeout());
         boolean mac = Os.isMac() || tools.has("sw_vers");
-        BrokerClient client = new BrokerClient(settings.brokerUrl(), settings.token(), settings.timeout());
+        BrokerClient client =
+                new BrokerClient(settings.brokerUrl(), settings.token(), settings.tls(), settings.timeout());
         RunningBroker broker = RunningBroker.look(client);
         ProbeRunner probes = new ProbeRunner(settings.timeout());
 

@@ -1,5 +1,7 @@
 package dev.boltmem.doctor;
 
+import dev.boltmem.client.BoltmemException;
+import dev.boltmem.client.Tls;
 import dev.boltmem.common.Json;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Sizes;
@@ -14,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.Callable;
+import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -21,6 +24,7 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Spec;
+import tools.jackson.core.json.JsonWriteFeature;
 
 /** The command line of {@code boltmem doctor}. */
 @Command(
@@ -46,6 +50,12 @@ public final class DoctorCommand implements Callable<Integer> {
 
     @Option(names = "--token", paramLabel = "TOKEN", description = "The broker's token. Default: BOLTMEM_TOKEN.")
     private @Nullable String token;
+
+    @Option(
+            names = "--ca-file",
+            paramLabel = "FILE",
+            description = "Authorities to trust for https. Default: BOLTMEM_CA_FILE.")
+    private @Nullable String caFile;
 
     @Option(
             names = "--library",
@@ -101,7 +111,10 @@ public final class DoctorCommand implements Callable<Integer> {
         Report report = Doctor.examine(settings());
         PrintWriter out = spec.commandLine().getOut();
         if (json) {
-            out.println(Json.MAPPER.writerWithDefaultPrettyPrinter().writeValueAsString(report));
+            out.println(Json.MAPPER
+                    .writerWithDefaultPrettyPrinter()
+                    .with(JsonWriteFeature.ESCAPE_NON_ASCII)
+                    .writeValueAsString(report));
         } else {
             TextReport.print(report, out);
         }
@@ -122,6 +135,7 @@ public final class DoctorCommand implements Callable<Integer> {
                 environment.getOrDefault("PATH", ""),
                 brokerUrl(),
                 checkedToken(),
+                tls(),
                 peer,
                 peerBytes(),
                 Duration.ofSeconds(timeoutSeconds));
@@ -162,6 +176,19 @@ public final class DoctorCommand implements Callable<Integer> {
             throw mistake("The token may hold only printable ASCII characters.");
         }
         return value;
+    }
+
+    private @Nullable SSLContext tls() {
+        boolean secure = brokerUrl().getScheme().equals("https");
+        if (caFile != null && !secure) {
+            throw mistake("--ca-file needs an https URL.");
+        }
+        String file = givenOr(caFile, "BOLTMEM_CA_FILE");
+        try {
+            return file == null || !secure ? null : Tls.context(Path.of(file));
+        } catch (BoltmemException unreadable) {
+            throw mistake(Text.causeOf(unreadable));
+        }
     }
 
     private long peerBytes() {

@@ -4,6 +4,7 @@ import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
 /** The command line, checked. A null library means the platform's, and no devices means all. */
@@ -16,6 +17,7 @@ record Settings(
         String searchPath,
         URI brokerUrl,
         @Nullable String token,
+        @Nullable SSLContext tls,
         @Nullable String peer,
         long peerBytes,
         Duration timeout) {}

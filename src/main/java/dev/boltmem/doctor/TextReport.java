@@ -1,5 +1,6 @@
 package dev.boltmem.doctor;
 
+import dev.boltmem.client.Printable;
 import java.io.PrintWriter;
 import org.jspecify.annotations.Nullable;
 
@@ -41,7 +42,7 @@ final class TextReport {
 
     /** Much of the text comes from other programs, and must not forge a line or a colour. */
     private static String printable(String text) {
-        return text.replaceAll("\\p{Cc}+", " ");
+        return Printable.of(text.replaceAll("\\p{Cc}+", " "));
     }
 
     private static String count(long number, String noun) {

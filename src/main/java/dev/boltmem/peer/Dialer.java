@@ -1,9 +1,11 @@
 package dev.boltmem.peer;
 
+import dev.boltmem.common.SparingLog;
 import dev.boltmem.common.Text;
 import dev.boltmem.common.Threads;
 import dev.boltmem.platform.NativeException;
 import dev.boltmem.platform.Os;
+import io.micrometer.core.instrument.Clock;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -25,9 +27,11 @@ final class Dialer implements Runnable {
     private final PeerPort port;
     private final Peers peers;
     private final Map<InetAddress, String> nodeAt = new HashMap<>();
+    private final SparingLog failures;
     private @Nullable String lastFailure;
 
-    Dialer(PeerAddress target, PeerPort port, Peers peers) {
+    Dialer(PeerAddress target, PeerPort port, Peers peers, Clock clock) {
+        failures = new SparingLog(LOG::warn, clock);
         this.target = target;
         this.port = port;
         this.peers = peers;
@@ -83,7 +87,7 @@ final class Dialer implements Runnable {
         if (failure != null
                 && !failure.equals(lastFailure)
                 && !Thread.currentThread().isInterrupted()) {
-            LOG.warn("Cannot reach peer {}: {}", target, failure);
+            failures.warn("Cannot reach peer " + target + ": " + failure);
         }
         lastFailure = failure;
         peers.setUnanswered(target, failure != null && nodeAt.isEmpty() ? "Cannot reach it: " + failure : null);

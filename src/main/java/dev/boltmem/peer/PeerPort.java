@@ -1,6 +1,7 @@
 package dev.boltmem.peer;
 
 import dev.boltmem.common.NodeIdentity;
+import dev.boltmem.common.SparingLog;
 import dev.boltmem.common.Threads;
 import dev.boltmem.common.Timers;
 import dev.boltmem.platform.NativeException;
@@ -13,9 +14,7 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
 import java.util.UUID;
-import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -36,7 +35,7 @@ public final class PeerPort implements AutoCloseable {
     private final NativeListener listener;
     private @Nullable Acceptor acceptor;
     private final List<Thread> dialers = new ArrayList<>();
-    private final Set<String> loggedRefusals = ConcurrentHashMap.newKeySet();
+    private final SparingLog refusals;
 
     public PeerPort(NodeIdentity self, Peers peers, InetSocketAddress at, String secret, Timers timers, Clock clock)
             throws IOException {
@@ -45,6 +44,7 @@ public final class PeerPort implements AutoCloseable {
         this.handshake = new Handshake(secret);
         this.timers = timers;
         admission = new Admission(self, peers, timers, clock);
+        refusals = new SparingLog(LOG::warn, clock);
         listener = listen(at);
         port = listener.port();
     }
@@ -67,7 +67,8 @@ public final class PeerPort implements AutoCloseable {
     /** Call once every service has been added, so that no session misses one. */
     public void start(List<PeerAddress> toDial) {
         acceptor = new Acceptor("peer", listener, MOST_HANDSHAKES, this::accept, NativeSocket::close);
-        toDial.forEach(address -> dialers.add(Threads.start("dial", new Dialer(address, this, peers))));
+        toDial.forEach(
+                address -> dialers.add(Threads.start("dial", new Dialer(address, this, peers, admission.clock()))));
     }
 
     /** Returns the node at that address, which may be this one, or one that has a session already. */
@@ -146,14 +147,10 @@ public final class PeerPort implements AutoCloseable {
         }
     }
 
-    /** Once for each caller and cause, since a misconfigured peer tries again every second. */
     private void logRefusal(String from, IOException failure) {
-        if (loggedRefusals.size() > MOST_HANDSHAKES) {
-            loggedRefusals.clear();
-        }
         boolean onlyKnocked = failure instanceof EOFException || failure instanceof NativeException;
-        if (!onlyKnocked && loggedRefusals.add(from + failure.getMessage())) {
-            LOG.warn("Refused a peer connection from {}: {}", from, failure.getMessage());
+        if (!onlyKnocked) {
+            refusals.warn("Refused a peer connection from " + from + ": " + failure.getMessage());
         }
     }
 

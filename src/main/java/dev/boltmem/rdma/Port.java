@@ -20,7 +20,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One RDMA port: keeps a link process running on it, one at a time, within a budget of attempts. */
-final class Port implements AutoCloseable {
+final class Port {
     /** What {@code GET /devices} shows, and what peers are told. */
     @JsonInclude(JsonInclude.Include.NON_NULL)
     record View(
@@ -236,14 +236,15 @@ final class Port implements AutoCloseable {
     }
 
     /** Kills the link process: it has nothing to save, and teardown is what hangs. */
-    @Override
-    public void close() {
+    /** Completes when the link process has gone. */
+    CompletableFuture<?> stop() {
         closed = true;
         supervisor.interrupt();
         Process last = process;
-        if (last != null) {
-            last.toHandle().destroyForcibly();
-            Threads.awaitEnd(last.onExit(), 1000);
+        if (last == null) {
+            return CompletableFuture.completedFuture(null);
         }
+        last.toHandle().destroyForcibly();
+        return last.onExit();
     }
 }

@@ -8,6 +8,7 @@ import dev.boltmem.memory.RegistrationMetrics;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -95,6 +96,8 @@ public final class Ports implements AutoCloseable {
 
     @Override
     public void close() {
-        ports.forEach(Port::close);
+        // One wait for all, so that stuck processes do not add up.
+        Threads.awaitEnd(
+                CompletableFuture.allOf(ports.stream().map(Port::stop).toArray(CompletableFuture<?>[]::new)), 1000);
     }
 }

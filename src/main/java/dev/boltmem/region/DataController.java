@@ -27,9 +27,11 @@ class DataController {
     private static final String BYTES = MediaType.APPLICATION_OCTET_STREAM_VALUE;
 
     private final Regions regions;
+    private final RunningUploads uploads;
     private final Semaphore streams = new Semaphore(Limits.STREAMS);
 
-    DataController(Regions regions) {
+    DataController(Regions regions, RunningUploads uploads) {
+        this.uploads = uploads;
         this.regions = regions;
     }
 
@@ -51,7 +53,10 @@ class DataController {
         if (request.getHeader(HttpHeaders.CONTENT_RANGE) != null) {
             throw Problem.invalid("An upload does not take Content-Range. Give its place with ?offset=.");
         }
-        stream(ref, request, response, stream -> Upload.start(stream, offset));
+        stream(ref, request, response, stream -> {
+            Upload.start(stream, offset);
+            uploads.add(stream);
+        });
     }
 
     @GetMapping

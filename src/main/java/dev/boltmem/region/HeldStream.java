@@ -36,7 +36,11 @@ final class HeldStream implements AsyncListener {
     }
 
     synchronized void onRelease(Runnable cleanUp) {
-        cleanUps.add(cleanUp);
+        if (released) {
+            cleanUp.run();
+        } else {
+            cleanUps.add(cleanUp);
+        }
     }
 
     /** The stream may last as long as it moves: the connector's timeout ends one that stalls. */
@@ -65,8 +69,11 @@ final class HeldStream implements AsyncListener {
     /** Releases before it answers, so that the client's next call finds the write over. */
     void finish() {
         release();
-        AsyncContext running = async;
-        async = null;
+        AsyncContext running;
+        synchronized (this) {
+            running = async;
+            async = null;
+        }
         if (running != null) {
             running.complete();
         }
@@ -76,6 +83,20 @@ final class HeldStream implements AsyncListener {
         release();
         response.setHeader(HttpHeaders.CONNECTION, "close");
         ProblemResponses.write(response, problem);
+        finish();
+    }
+
+    /** For a thread that is not the server's. Does nothing if the exchange has its answer already. */
+    void breakOff(Problem problem) throws IOException {
+        synchronized (this) {
+            if (released) {
+                return;
+            }
+            release();
+            response.setHeader(HttpHeaders.CONNECTION, "close");
+            ProblemResponses.write(response, problem);
+            response.flushBuffer();
+        }
         finish();
     }
 

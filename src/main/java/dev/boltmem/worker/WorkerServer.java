@@ -31,7 +31,7 @@ public final class WorkerServer implements AutoCloseable {
 
     private final NodeIdentity node;
     private final SocketFile file;
-    private final boolean openToGroup;
+    private final SocketAccess access;
     private final Regions regions;
     private final RegionViews views;
     private final Allocator allocator;
@@ -49,7 +49,7 @@ public final class WorkerServer implements AutoCloseable {
             Allocator allocator) {
         this.node = node;
         this.file = file;
-        this.openToGroup = openToGroup;
+        access = new SocketAccess(Os.userId(), openToGroup);
         this.regions = regions;
         this.views = views;
         this.allocator = allocator;
@@ -101,13 +101,7 @@ public final class WorkerServer implements AutoCloseable {
     }
 
     private Owner admit(NativeSocket.Credentials caller) {
-        if (!openToGroup && caller.userId() != Os.userId() && caller.userId() != 0) {
-            throw Problem.of(
-                    Code.FORBIDDEN,
-                    "The broker runs as user %d, and the caller as %d. Set boltmem.socket-group to share the socket.",
-                    Os.userId(),
-                    caller.userId());
-        }
+        access.check(caller.userId());
         return new Owner("w_" + lastWorker.incrementAndGet(), caller.pid());
     }
 

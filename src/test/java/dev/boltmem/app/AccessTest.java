@@ -40,6 +40,32 @@ class AccessTest {
             }
             assertThat(broker.json("/regions").get("regions")).isEmpty();
             broker.post("/regions", "{'size': 1}", "Origin", broker.url()).expect(201);
+            onlyThreeActuatorEndpointsAreExposed(broker);
+            usersTextReachesNoHeaderAndIsNoPage(broker);
+        }
+    }
+
+    private static void onlyThreeActuatorEndpointsAreExposed(TestBroker broker) {
+        assertThat(broker.json("/actuator").get("_links").propertyNames())
+                .containsExactlyInAnyOrder("self", "health", "health-path", "info", "prometheus");
+        for (String endpoint : List.of("env", "configprops", "heapdump", "threaddump", "loggers", "beans")) {
+            broker.get("/actuator/" + endpoint).problem(404, "not_found");
+        }
+        assertThat(broker.json("/actuator/info").propertyNames()).containsExactly("build");
+    }
+
+    private static void usersTextReachesNoHeaderAndIsNoPage(TestBroker broker) {
+        String text = "<b>\\r\\nX-Forged: 1";
+        Reply made = broker.post("/regions", "{'name': 'kv', 'size': 3, 'labels': {'by': '" + text + "'}}");
+        assertThat(made.expect(201).json().at("/labels/by").asString()).isEqualTo("<b>\r\nX-Forged: 1");
+        broker.put("/regions/kv/data", "<b>".getBytes(UTF_8), "Content-Type", "text/html")
+                .expect(204);
+        Reply bytes = broker.get("/regions/kv/data", "Accept", "text/html").expect(200);
+        broker.post("/regions/kv/fail", "{'reason': '" + text + "'}").expect(200);
+        Reply failed = broker.get("/regions/kv/data", "Accept", "text/html").expect(410);
+        for (Reply reply : List.of(made, bytes, failed, broker.get("/regions", "Accept", "text/html,*/*;q=0.8"))) {
+            assertThat(reply.headers().map().toString()).doesNotContainIgnoringCase("forged", "html");
+            assertThat(reply.header("X-Content-Type-Options")).isEqualTo("nosniff");
         }
     }
 

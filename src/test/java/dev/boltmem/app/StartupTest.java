@@ -10,6 +10,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class StartupTest {
     private static String refusal(String... settings) {
@@ -27,7 +28,9 @@ class StartupTest {
                     boltmem.capcity=1GB             | boltmem.capcity is not a setting
                     boltmem.capacity=plenty         | boltmem.capacity must be a number of bytes
                     boltmem.peers=http://b:7471     | not HOST:PORT
-                    boltmem.token-file=/no/such     | /no/such, which cannot be read
+                    boltmem.token-file=/no/such     | boltmem.token-file names a missing file
+                    boltmem.token-file=/tmp         | /tmp, which cannot be read
+                    boltmem.socket-group=no-group   | to the group no-group
                     boltmem.rdma.message-size=100KB | must be a power of two
                     """)
     void aBadSettingIsNamed(String setting, String cause) {
@@ -46,6 +49,25 @@ class StartupTest {
             assertThat(refusal("boltmem.socket=" + file)).contains("is not a socket");
             assertThat(file).hasContent("mine");
         }
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "boltmem.token=hunter2 x",
+                "boltmem.token-file=hunter2",
+                "boltmem.token:hunter2=",
+                "boltmem.tokne=hunter2",
+                "boltmem.cluster-secret=hunter2",
+                "boltmem.cluster-secret-file=hunter2"
+            })
+    void aRefusalNeverShowsTheSecret(String setting) {
+        assertThat(refusal(setting)).contains("boltmem.").doesNotContain("hunter2");
+    }
+
+    @Test
+    void aGroupNeedsASocketThatItCanReach() {
+        assertThat(refusal("boltmem.socket-group=staff", "boltmem.socket=")).contains("needs boltmem.socket,");
     }
 
     @Test

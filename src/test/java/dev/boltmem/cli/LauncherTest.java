@@ -96,10 +96,11 @@ class LauncherTest {
     @Test
     void aMisplacedCommandDoesNotStartABroker() throws Exception {
         // Should it start one after all, the bad port stops that.
-        assertThat(Programs.run(environment, launcher, "--server.port=none", "ls")
+        assertThat(Programs.run(environment, launcher, "--server.port=none", "--token", "hunter2", "ls")
                         .expect(2)
                         .err())
-                .contains("A command comes first");
+                .contains("Argument 3", "A command comes first")
+                .doesNotContain("hunter2");
         assertThat(Programs.run(environment, launcher, "serve", "--server.port=none", "--help")
                         .expect(0)
                         .out())

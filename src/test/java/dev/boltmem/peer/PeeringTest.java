@@ -90,6 +90,15 @@ class PeeringTest {
             Eventually.holds(() -> assertThat(String.join("\n", LoggedEvents.messages()))
                     .contains("replayed an old handshake", "version 9 of the peer protocol"));
             assertThat(a.json("/peers").get("peers")).isEmpty();
+
+            for (int version = 10; version < 110; version++) {
+                recorded[11] = (byte) version;
+                answerTo(a, Arrays.copyOf(recorded, 12));
+            }
+            Eventually.holds(() -> assertThat(LoggedEvents.messages()).anyMatch(line -> line.contains("left out")));
+            assertThat(LoggedEvents.messages())
+                    .filteredOn(line -> line.startsWith("Refused a peer"))
+                    .hasSize(50);
         }
     }
 

@@ -18,14 +18,18 @@ import javax.net.ssl.TrustManagerFactory;
 import org.jspecify.annotations.Nullable;
 
 /** Sets up https. */
-final class Tls {
+public final class Tls {
     private Tls() {}
 
     /** Trusts the certificates in a PEM file, or the JVM's own if there is none. */
     static SSLSocketFactory trusting(@Nullable Path caFile) {
-        if (caFile == null) {
-            return (SSLSocketFactory) SSLSocketFactory.getDefault();
-        }
+        return caFile == null
+                ? (SSLSocketFactory) SSLSocketFactory.getDefault()
+                : context(caFile).getSocketFactory();
+    }
+
+    /** Trusts only the certificates in a PEM file. */
+    public static SSLContext context(Path caFile) {
         try (InputStream in = Files.newInputStream(caFile)) {
             KeyStore authorities = KeyStore.getInstance(KeyStore.getDefaultType());
             authorities.load(null, null);
@@ -40,7 +44,7 @@ final class Tls {
             trust.init(authorities);
             SSLContext context = SSLContext.getInstance("TLS");
             context.init(null, trust.getTrustManagers(), null);
-            return context.getSocketFactory();
+            return context;
         } catch (IOException | GeneralSecurityException failure) {
             throw ApiException.invalid("Cannot read certificates from " + caFile + ": " + failure + ".");
         }

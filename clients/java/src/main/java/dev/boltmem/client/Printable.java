@@ -1,11 +1,11 @@
-package dev.boltmem.cli;
+package dev.boltmem.client;
 
-/** Other users write labels and failure reasons, which must not act on this user's terminal. */
-final class Printable {
+/** Other users write labels and failure reasons, which must not act on a terminal or forge a line of a log. */
+public final class Printable {
     private Printable() {}
 
     /** Spells out control characters, line breaks and the invisible characters that reorder text. */
-    static String of(String text) {
+    public static String of(String text) {
         StringBuilder safe = new StringBuilder();
         for (int i = 0; i < text.length(); i = text.offsetByCodePoints(i, 1)) {
             int next = text.codePointAt(i);
