@@ -2,7 +2,6 @@ package dev.boltmem.app;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Text;
 import jakarta.servlet.ServletInputStream;
@@ -26,17 +25,12 @@ import org.springframework.http.MediaType;
  */
 final class PlainRequest extends HttpServletRequestWrapper {
     private final Map<String, String[]> parameters;
-    private final long mostJsonBytes;
-    private @Nullable ServletInputStream jsonBody;
+    private final @Nullable JsonBody jsonBody;
 
-    PlainRequest(HttpServletRequest request) {
+    PlainRequest(HttpServletRequest request, @Nullable JsonBody jsonBody) {
         super(request);
         parameters = parse(request.getQueryString());
-        mostJsonBytes =
-                request.getRequestURI().startsWith("/transfers") ? Limits.TRANSFER_BODY_BYTES : Limits.JSON_BODY_BYTES;
-        if (hasJsonBody()) {
-            Limits.check("Bytes in the body", request.getContentLengthLong(), mostJsonBytes);
-        }
+        this.jsonBody = jsonBody;
     }
 
     private boolean hasJsonBody() {
@@ -111,12 +105,6 @@ final class PlainRequest extends HttpServletRequestWrapper {
 
     @Override
     public ServletInputStream getInputStream() throws IOException {
-        if (!hasJsonBody()) {
-            return super.getInputStream();
-        }
-        if (jsonBody == null) {
-            jsonBody = new BoundedBody(super.getInputStream(), mostJsonBytes);
-        }
-        return jsonBody;
+        return jsonBody == null ? super.getInputStream() : jsonBody;
     }
 }

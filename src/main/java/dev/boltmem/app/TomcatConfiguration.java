@@ -5,6 +5,7 @@ import jakarta.servlet.ServletException;
 import java.io.IOException;
 import org.apache.catalina.connector.Request;
 import org.apache.catalina.connector.Response;
+import org.apache.catalina.core.StandardHost;
 import org.apache.catalina.valves.ValveBase;
 import org.apache.coyote.ActionCode;
 import org.apache.coyote.ContinueResponseTiming;
@@ -14,9 +15,28 @@ import org.springframework.boot.web.server.WebServerFactoryCustomizer;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 
-/** Lets a client that sends {@code Expect: 100-continue}, as curl does, hear of a refusal before it uploads. */
+/** Makes Tomcat keep the contract and the limits. */
 @Configuration(proxyBeanMethods = false)
 class TomcatConfiguration {
+    @Bean
+    WebServerFactoryCustomizer<TomcatServletWebServerFactory> boundedRequests() {
+        return tomcat -> {
+            tomcat.setProtocol(LeanHttpProtocol.class.getName());
+            tomcat.addContextValves(new LeanHttpProtocol.DropCharacterBuffer(), new UnreadBodies());
+        };
+    }
+
+    @Bean
+    WebServerFactoryCustomizer<TomcatServletWebServerFactory> problemsInPlaceOfPages() {
+        return tomcat -> tomcat.addContextCustomizers(context -> {
+            StandardHost host = (StandardHost) context.getParent();
+            // The last valve is the first to see an error, and the host adds its own unless it finds this class.
+            host.getPipeline().addValve(new ProblemReportValve());
+            host.setErrorReportValveClass(ProblemReportValve.class.getName());
+        });
+    }
+
+    /** Lets a client that sends {@code Expect: 100-continue}, as curl does, hear of a refusal before it uploads. */
     @Bean
     WebServerFactoryCustomizer<TomcatServletWebServerFactory> continueOnlyWhenAccepted() {
         return tomcat -> {

@@ -1,7 +1,6 @@
 package dev.boltmem.app;
 
-import dev.boltmem.common.Problem;
-import dev.boltmem.common.ProblemResponses;
+import io.micrometer.core.instrument.MeterRegistry;
 import io.swagger.v3.oas.models.Components;
 import io.swagger.v3.oas.models.OpenAPI;
 import io.swagger.v3.oas.models.info.Info;
@@ -9,8 +8,6 @@ import io.swagger.v3.oas.models.security.SecurityRequirement;
 import io.swagger.v3.oas.models.security.SecurityScheme;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
-import jakarta.servlet.http.HttpServletRequest;
-import jakarta.servlet.http.HttpServletResponse;
 import org.springframework.boot.info.BuildProperties;
 import org.springframework.boot.web.servlet.FilterRegistrationBean;
 import org.springframework.context.annotation.Bean;
@@ -26,17 +23,8 @@ class WebConfiguration implements WebMvcConfigurer {
     private static final int AFTER_SECURITY = 0;
 
     @Bean
-    FilterRegistrationBean<Filter> plainRequests() {
-        return registered(AFTER_SECURITY, (request, response, chain) -> {
-            PlainRequest plain;
-            try {
-                plain = new PlainRequest((HttpServletRequest) request);
-            } catch (Problem refused) {
-                ProblemResponses.write((HttpServletResponse) response, refused);
-                return;
-            }
-            chain.doFilter(plain, response);
-        });
+    FilterRegistrationBean<Filter> intake(MeterRegistry meters) {
+        return registered(AFTER_SECURITY, new Intake(meters));
     }
 
     @Bean

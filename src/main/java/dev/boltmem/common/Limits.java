@@ -6,6 +6,7 @@ public final class Limits {
     public static final int WORKER_FRAME_BYTES = 1 << 20;
     public static final int TRANSFER_BODY_BYTES = 24 << 20;
     public static final int JSON_DEPTH = 16;
+    public static final int JSON_TEXT_LENGTH = JSON_BODY_BYTES;
     public static final int SEGMENTS = 262_144;
     public static final int LABELS = 32;
     public static final int LABEL_KEY_LENGTH = 128;
@@ -14,7 +15,6 @@ public final class Limits {
     public static final int DIMENSIONS = 32;
     public static final int REGIONS = 262_144;
     public static final int PAGE_LENGTH = 10_000;
-    public static final int WAITERS = 4096;
     public static final int STREAMS = 3072;
     public static final long WAIT_MS = 3_600_000;
     public static final long TTL_SECONDS = 10L * 365 * 24 * 3600;
@@ -24,6 +24,36 @@ public final class Limits {
     public static final int TRANSFER_HISTORY = 10_000;
     public static final int PEERS = 256;
     public static final int CONNECTIONS_PER_DEVICE = 256;
+
+    public static final long JSON_BODY_MS = 60_000;
+    public static final long UNREAD_BODY_MS = 10_000;
+    public static final long SPOOLED_BODY_BYTES = 512 * Sizes.MIB;
+
+    /** Ends the sentence that says what to do about a limit that grows with the heap. */
+    public static final String MORE_HEAP = "give the broker a larger heap, as with BOLTMEM_JAVA_OPTS=-Xmx2g";
+
+    // The rest grow with the heap, and together take about two thirds of it. Some collectors report a little less
+    // than -Xmx, hence the rounding.
+    private static final int HEAP_MIB =
+            (int) Math.min(16_384, Sizes.roundUp(Runtime.getRuntime().maxMemory() / Sizes.MIB, 32));
+
+    /** Each takes about 40 KiB. */
+    public static final int OPEN_REQUESTS = 9 * HEAP_MIB;
+
+    public static final int OPEN_REQUESTS_OF_A_KIND = 8 * HEAP_MIB;
+    public static final int WAITERS = OPEN_REQUESTS_OF_A_KIND;
+    /** Each has 16 KiB of direct buffers, whose limit is the heap's size. */
+    public static final int HTTP_CONNECTIONS = 24 * HEAP_MIB;
+
+    public static final int TLS_CONNECTIONS = 12 * HEAP_MIB;
+    /** Each takes about 200 bytes. */
+    public static final int HOLDS = 192 * HEAP_MIB;
+
+    public static final long REGION_RECORD_BYTES = HEAP_MIB * Sizes.MIB * 3 / 32;
+    public static final long PARSING_BYTES = HEAP_MIB * Sizes.MIB * 3 / 32;
+    public static final long QUEUED_TRANSFER_BYTES = HEAP_MIB * Sizes.MIB / 16;
+    public static final long BUFFERED_BODY_BYTES = HEAP_MIB * Sizes.MIB / 32;
+    public static final long TRANSFER_HISTORY_BYTES = HEAP_MIB * Sizes.MIB / 64;
 
     private Limits() {}
 

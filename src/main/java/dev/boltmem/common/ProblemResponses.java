@@ -1,7 +1,10 @@
 package dev.boltmem.common;
 
+import jakarta.servlet.ServletInputStream;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
+import java.util.concurrent.TimeUnit;
+import org.springframework.http.HttpHeaders;
 import org.springframework.http.MediaType;
 
 /** Writes a problem as an HTTP response, whatever the request's Accept header says. */
@@ -14,5 +17,24 @@ public final class ProblemResponses {
         response.setContentType(MediaType.APPLICATION_PROBLEM_JSON_VALUE);
         response.setContentLength(body.length);
         response.getOutputStream().write(body);
+    }
+
+    /** Answers a client that is still sending. Call {@link #skipArrived} until it stops, or it would see a reset. */
+    public static void writeEarly(HttpServletResponse response, Problem problem) throws IOException {
+        response.setHeader(HttpHeaders.CONNECTION, "close");
+        write(response, problem);
+        response.flushBuffer();
+    }
+
+    /** Drops what has arrived of a body that is read without blocking. Returns false if the client never pauses. */
+    public static boolean skipArrived(ServletInputStream body) throws IOException {
+        byte[] chunk = new byte[8192];
+        long deadline = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(Limits.UNREAD_BODY_MS);
+        while (!body.isFinished() && body.isReady() && body.read(chunk) >= 0) {
+            if (System.nanoTime() - deadline > 0) {
+                return false;
+            }
+        }
+        return true;
     }
 }

@@ -19,6 +19,8 @@ final class Download implements WriteListener {
     private static final Pattern ONE_RANGE =
             Pattern.compile("bytes\\s*=\\s*(\\d*)\\s*-\\s*(\\d*)\\s*", Pattern.CASE_INSENSITIVE);
 
+    private static final int SOCKET_BUFFER_BYTES = 8192;
+
     private final HeldStream stream;
     private final ServletOutputStream out;
     private final long end;
@@ -47,6 +49,8 @@ final class Download implements WriteListener {
             stream.release();
             return;
         }
+        // The server cuts each write into pieces of this size.
+        response.setBufferSize((int) Math.min(SOCKET_BUFFER_BYTES, span[1] - span[0]));
         stream.goAsync();
         Download download = new Download(stream, span[0], span[1]);
         download.out.setWriteListener(download);

@@ -1,7 +1,10 @@
 package dev.boltmem.region;
 
 import dev.boltmem.common.Code;
+import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
+import dev.boltmem.common.ProblemResponses;
+import dev.boltmem.common.SpoolFiles;
 import dev.boltmem.common.Text;
 import jakarta.servlet.ReadListener;
 import jakarta.servlet.ServletInputStream;
@@ -9,10 +12,8 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
-import java.nio.file.Files;
-import java.nio.file.StandardOpenOption;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.LoggerFactory;
 import org.springframework.http.HttpStatus;
 
 /**
@@ -23,12 +24,15 @@ public final class Upload implements ReadListener {
     /** The request attribute with a {@link Runnable} that sends {@code 100 Continue}. */
     public static final String INVITE_BODY = Upload.class.getName() + ".inviteBody";
 
+    private static final long PATIENCE_NANOS = TimeUnit.MILLISECONDS.toNanos(Limits.UNREAD_BODY_MS);
+
     private final HeldStream stream;
     private final ServletInputStream in;
     private final long offset;
     private final @Nullable FileChannel spool;
     private long received;
     private boolean refused;
+    private long refusedAtNanos;
 
     private Upload(HeldStream stream, long offset, @Nullable FileChannel spool) throws IOException {
         this.stream = stream;
@@ -65,18 +69,8 @@ public final class Upload implements ReadListener {
 
     private static FileChannel openSpool(HeldStream stream) {
         try {
-            FileChannel spool = FileChannel.open(
-                    Files.createTempFile("boltmem-upload", null),
-                    StandardOpenOption.READ,
-                    StandardOpenOption.WRITE,
-                    StandardOpenOption.DELETE_ON_CLOSE);
-            stream.onRelease(() -> {
-                try {
-                    spool.close();
-                } catch (IOException failure) {
-                    LoggerFactory.getLogger(Upload.class).warn("Cannot close a spool file: {}", failure.getMessage());
-                }
-            });
+            FileChannel spool = SpoolFiles.open();
+            stream.onRelease(() -> SpoolFiles.close(spool));
             return spool;
         } catch (IOException failure) {
             throw cannotSpool(failure);
@@ -105,6 +99,9 @@ public final class Upload implements ReadListener {
         } catch (Problem problem) {
             refuse(problem);
         }
+        if (refused && (System.nanoTime() - refusedAtNanos > PATIENCE_NANOS || !ProblemResponses.skipArrived(in))) {
+            stream.finish();
+        }
     }
 
     private void store(byte[] chunk, int count) throws IOException {
@@ -126,6 +123,7 @@ public final class Upload implements ReadListener {
     @Override
     public void onAllDataRead() throws IOException {
         if (refused) {
+            stream.finish();
             return;
         }
         try {
@@ -136,7 +134,7 @@ public final class Upload implements ReadListener {
             stream.response.setStatus(HttpStatus.NO_CONTENT.value());
             stream.finish();
         } catch (Problem problem) {
-            refuse(problem);
+            stream.finishWith(problem);
         }
     }
 
@@ -152,7 +150,9 @@ public final class Upload implements ReadListener {
 
     private void refuse(Problem problem) throws IOException {
         refused = true;
-        stream.finishWith(problem);
+        refusedAtNanos = System.nanoTime();
+        stream.release();
+        ProblemResponses.writeEarly(stream.response, problem);
     }
 
     @Override
