@@ -22,6 +22,7 @@ public final class Cli {
             "peers",
             "topology",
             "status",
+            "bench",
             "doctor");
 
     private Cli() {}
@@ -89,6 +90,7 @@ public final class Cli {
             case "peers" -> new PeersCommand(streams);
             case "topology" -> new TopologyCommand(streams);
             case "status" -> new StatusCommand(streams);
+            case "bench" -> new BenchCommand(streams);
             case "doctor" -> new DoctorCommand();
             default -> throw new IllegalArgumentException(name);
         };

@@ -2,6 +2,7 @@ package dev.boltmem.cli;
 
 import dev.boltmem.client.Broker;
 import dev.boltmem.client.JsonObject;
+import java.util.List;
 import picocli.CommandLine.Command;
 
 @Command(description = "Show every node within reach, and the links between them.")
@@ -18,8 +19,12 @@ final class TopologyCommand extends BrokerCommand {
             return;
         }
         streams.say("Nodes: " + String.join(", ", topology.strings("nodes")));
+        table(topology.objects("links")).print(streams);
+    }
+
+    static Table table(List<JsonObject> links) {
         Table table = new Table().row("FROM", "TO", "TRANSPORT", "STATE", "FROM-DEVICE", "TO-DEVICE");
-        for (JsonObject link : topology.objects("links")) {
+        for (JsonObject link : links) {
             table.row(
                     link.text("from"),
                     link.text("to"),
@@ -28,6 +33,6 @@ final class TopologyCommand extends BrokerCommand {
                     link.optionalText("fromDevice").orElse(""),
                     link.optionalText("toDevice").orElse(""));
         }
-        table.print(streams);
+        return table;
     }
 }

@@ -39,7 +39,10 @@ public final class DoctorCommand implements Callable<Integer> {
     @Option(names = "--json", description = "Print JSON instead of text.")
     private boolean json;
 
-    @Option(names = "--peer", paramLabel = "NODE", description = "Send a region to this peer and back, and check it.")
+    @Option(
+            names = "--peer",
+            paramLabel = "NODE",
+            description = "Send a region to this peer and back, and check it. For speeds, see `boltmem bench`.")
     private @Nullable String peer;
 
     @Option(names = "--size", paramLabel = "SIZE", description = "That region's size. Default: 256MiB.")

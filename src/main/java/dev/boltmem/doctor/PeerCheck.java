@@ -2,6 +2,7 @@ package dev.boltmem.doctor;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.boltmem.common.RandomBytes;
 import dev.boltmem.common.Sizes;
 import dev.boltmem.common.Text;
 import dev.boltmem.doctor.Finding.Topic;

@@ -1,4 +1,4 @@
-package dev.boltmem.doctor;
+package dev.boltmem.common;
 
 import java.io.InputStream;
 import java.util.Arrays;
@@ -8,19 +8,19 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
 
 /** Bytes that never repeat and can be produced again, so that any amount is checked without being kept. */
-final class RandomBytes {
+public final class RandomBytes {
     private final long seed = ThreadLocalRandom.current().nextLong();
     private final long size;
 
-    RandomBytes(long size) {
+    public RandomBytes(long size) {
         this.size = size;
     }
 
-    InputStream open() {
+    public InputStream open() {
         return new Source();
     }
 
-    Comparison compare() {
+    public Comparison compare() {
         return new Comparison();
     }
 
@@ -52,7 +52,7 @@ final class RandomBytes {
     }
 
     /** Takes the bytes that came back, in order. */
-    final class Comparison implements Consumer<byte[]> {
+    public final class Comparison implements Consumer<byte[]> {
         private final Source expected = new Source();
         private long matched;
         private boolean differs;
@@ -70,7 +70,7 @@ final class RandomBytes {
         }
 
         /** Too few bytes, or too many, differ where the shorter run ends. */
-        synchronized Optional<Long> firstDifference() {
+        public synchronized Optional<Long> firstDifference() {
             return differs || matched < size ? Optional.of(matched) : Optional.empty();
         }
     }

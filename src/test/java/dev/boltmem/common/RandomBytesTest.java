@@ -1,4 +1,4 @@
-package dev.boltmem.doctor;
+package dev.boltmem.common;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
