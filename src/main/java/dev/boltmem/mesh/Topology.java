@@ -25,6 +25,9 @@ public final class Topology implements PeerService {
     private static final Op<Graph.Advert, Message.Empty> ADVERT = Op.notice("mesh.advert", Graph.Advert.class);
     private static final long CHECK_PERIOD_MS = 100;
 
+    /** Beyond any node's reach, and leaves room to overtake it without overflow. */
+    private static final long HIGHEST_SEQUENCE = 1L << 53;
+
     private final String self;
     private final Peers peers;
     private final Set<Peer> neighbours = ConcurrentHashMap.newKeySet();
@@ -85,6 +88,7 @@ public final class Topology implements PeerService {
     }
 
     private synchronized void accept(Graph.Advert advert) {
+        Limits.checkBetween("sequence", advert.sequence(), 0, HIGHEST_SEQUENCE);
         Graph.Advert known = adverts.get(advert.node());
         if (advert.node().equals(self)) {
             // From before a restart. Ours must overtake it.

@@ -1,6 +1,6 @@
 package dev.boltmem.peer;
 
-import static java.util.Objects.requireNonNull;
+import dev.boltmem.common.Limits;
 
 /**
  * What each side says of itself once it has proved the secret.
@@ -12,9 +12,6 @@ record Hello(String node, String epoch, int peerPort, String session, String pur
     static final String CONTROL = "control";
 
     Hello {
-        requireNonNull(node);
-        requireNonNull(epoch);
-        requireNonNull(session);
-        requireNonNull(purpose);
+        Limits.checkBetween("peerPort", peerPort, 1, 65_535);
     }
 }

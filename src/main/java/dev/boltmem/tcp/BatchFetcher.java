@@ -34,8 +34,7 @@ final class BatchFetcher {
     Problem fetch(Batch batch) throws IOException {
         socket.write(StreamFormat.request(batch), StreamFormat.STALL_TIMEOUT_MS);
         if (readWord() != 0) {
-            byte[] refusal = Framing.CHECKED.read(socket, Limits.JSON_BODY_BYTES, StreamFormat.STALL_TIMEOUT_MS);
-            return Message.decode(refusal).body(Problem.Body.class).toProblem();
+            return readRefusal();
         }
         checksum.reset();
         vector.clear();
@@ -56,6 +55,15 @@ final class BatchFetcher {
         }
         fill(batch);
         return readWord() == checksum.value() ? null : Batch.checksumMismatch(name);
+    }
+
+    private Problem readRefusal() throws IOException {
+        byte[] refusal = Framing.CHECKED.read(socket, Limits.JSON_BODY_BYTES, StreamFormat.STALL_TIMEOUT_MS);
+        try {
+            return Message.decode(refusal).body(Problem.Body.class).toProblem();
+        } catch (Problem garbled) {
+            throw new IOException("a refusal cannot be read: " + garbled.detail(), garbled);
+        }
     }
 
     private int readWord() throws IOException {

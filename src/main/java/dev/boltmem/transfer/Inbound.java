@@ -113,6 +113,8 @@ final class Inbound {
 
     void reportEnd() {
         reports.accept(
-                failure == null ? report(State.SUCCEEDED) : report(State.FAILED).endedBy(failure));
+                failure == null
+                        ? report(State.SUCCEEDED)
+                        : report(State.RUNNING).endedBy(failure));
     }
 }

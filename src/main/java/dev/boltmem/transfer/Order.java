@@ -20,6 +20,12 @@ record Order(
         boolean seal,
         long timeoutMs) {
 
+    /** A peer's order gets the checks that keep a user's from waiting for ever. */
+    Order {
+        TransferRequest.timeoutOf(timeoutMs);
+        TransferProtocol.checkCrossesALink(transport);
+    }
+
     /** {@code lease} is set when the accepting node has the source, which saves a round trip. */
     record Source(String node, String region, @Nullable Lease lease) {}
 

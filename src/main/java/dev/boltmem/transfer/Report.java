@@ -17,6 +17,18 @@ record Report(
         @Nullable Fallback fallback,
         Problem.@Nullable Body error) {
 
+    /** Users see what a peer reports, so it must agree with itself. */
+    Report {
+        if (bytesDone < 0 || bytesDone > bytes || (state == State.SUCCEEDED && bytesDone < bytes)) {
+            throw Problem.invalid("A report that says %s cannot have %d of %d bytes done.", state, bytesDone, bytes);
+        }
+        if ((error != null) != (state == State.FAILED || state == State.CANCELLED)) {
+            throw Problem.invalid("A report has an error if it says failed or cancelled, and only then.");
+        }
+        // The status of our reply follows from the code.
+        error = error == null ? null : error.toProblem().body();
+    }
+
     Report endedBy(Problem problem) {
         return new Report(
                 id, State.after(problem), transport, relays, destinationId, bytes, bytesDone, fallback, problem.body());

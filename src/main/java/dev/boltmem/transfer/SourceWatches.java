@@ -27,7 +27,7 @@ final class SourceWatches implements PeerService {
             CompletableFuture<String> gone = watches.size() < Limits.REGIONS
                     ? watch(request.region())
                     : CompletableFuture.completedFuture("Too many regions of its node are followed.");
-            watches.put(request.follow(), gone);
+            stop(watches.put(request.follow(), gone));
             Futures.onEnd(gone, () -> {
                 if (watches.remove(request.follow(), gone)) {
                     peer.rpc().tell(TransferProtocol.GONE, new TransferProtocol.Gone(request.follow(), gone.join()));

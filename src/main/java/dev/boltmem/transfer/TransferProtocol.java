@@ -1,9 +1,11 @@
 package dev.boltmem.transfer;
 
+import dev.boltmem.common.Problem;
 import dev.boltmem.peer.Transport;
 import dev.boltmem.wire.Message;
 import dev.boltmem.wire.Op;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** The messages between brokers about transfers. docs/protocols.md describes them. */
 final class TransferProtocol {
@@ -15,7 +17,11 @@ final class TransferProtocol {
 
     /** Asks a neighbour to fetch pieces into scratch memory, along hops that end at the lease's node. */
     @SuppressWarnings("ArrayRecordComponent")
-    record Stage(List<String> hops, Transport transport, long lease, long[] pieces) {}
+    record Stage(List<String> hops, Transport transport, long lease, long[] pieces) {
+        Stage {
+            checkCrossesALink(transport);
+        }
+    }
 
     record Watch(long follow, String region) {}
 
@@ -37,4 +43,10 @@ final class TransferProtocol {
     static final long ANSWER_TIMEOUT_MS = 15 * 60_000;
 
     private TransferProtocol() {}
+
+    static void checkCrossesALink(@Nullable Transport transport) {
+        if (transport == Transport.LOCAL) {
+            throw Problem.invalid("transport must be rdma or tcp, not local.");
+        }
+    }
 }

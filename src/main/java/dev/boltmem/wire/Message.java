@@ -110,6 +110,7 @@ public final class Message {
             if (body == null) {
                 throw Problem.invalid("The body must be one JSON object.");
             }
+            RequiredFields.check(body);
             return body;
         } catch (JacksonException failure) {
             throw Json.explain(failure);

@@ -52,7 +52,29 @@ public final class Rpc {
     }
 
     public <Q, R> void serveLater(Op<Q, R> op, Function<Q, CompletableFuture<R>> handler) {
-        handlers.put(op.name(), request -> handler.apply(request.body(op.requestType())));
+        handlers.put(op.name(), request -> handler.apply(requestIn(request, op.requestType())));
+    }
+
+    /** Nobody hears that a notice was refused, so what waits for it would wait for ever if the connection lived on. */
+    private <Q> Q requestIn(Message message, Class<Q> type) {
+        try {
+            return message.body(type);
+        } catch (Problem garbled) {
+            if (message.id() == 0) {
+                close("its " + message.op() + " cannot be read: " + Text.quote(garbled.detail()));
+            }
+            throw garbled;
+        }
+    }
+
+    /** A reply that cannot be read is the other end's failure, not a mistake of whoever asked. */
+    private <R> R replyIn(Message message, Op<?, ?> op, Class<R> type) {
+        try {
+            return message.body(type);
+        } catch (Problem garbled) {
+            throw Problem.of(
+                    failureCode, "%s gave an answer to %s that cannot be read. %s", other, op.name(), garbled.detail());
+        }
     }
 
     public <Q, R> void serve(Op<Q, R> op, Function<Q, R> handler) {
@@ -95,9 +117,9 @@ public final class Rpc {
         }
         return reply.thenApply(message -> {
             if (message.op().equals(Message.ERROR)) {
-                throw message.body(Problem.Body.class).toProblem();
+                throw replyIn(message, op, Problem.Body.class).toProblem();
             }
-            return message.body(op.replyType());
+            return replyIn(message, op, op.replyType());
         });
     }
 

@@ -11,6 +11,11 @@ import org.junit.jupiter.api.extension.ExtensionContext;
 public final class NoLoggedErrors implements AfterEachCallback {
     @Override
     public void afterEach(ExtensionContext context) {
+        check();
+    }
+
+    /** Looks at what was logged since the last check. */
+    public static void check() {
         List<String> errors = LoggedEvents.EVENTS.stream()
                 .filter(event -> event.getLevel().equals(Level.ERROR))
                 // How Spring shows a refused start, which some tests ask for.
