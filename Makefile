@@ -6,7 +6,7 @@ BENCH = python=$$(tools/python-for-tests) && PYTHONPATH=clients/python/src:clien
 JAR_SOURCES := pom.xml $(shell find src/main clients/java/src/main -type f) $(wildcard native/*.[ch]) native/build.sh
 SHELL_SCRIPTS := .ci/run native/build.sh $(wildcard bin/* tools/*)
 
-.PHONY: build run test test-native test-java test-python test-rdma test-sanitized lint format bench bench-cluster bench-load dist clean
+.PHONY: build run test test-native test-java test-python test-chaos chaos soak test-rdma test-sanitized lint format bench bench-cluster bench-load dist clean
 
 build: target/boltmem.jar
 
@@ -18,7 +18,7 @@ target/boltmem.jar: $(JAR_SOURCES)
 run: build
 	bin/boltmem serve $(ARGS)
 
-test: test-native test-java test-python
+test: test-native test-java test-python test-chaos
 
 test-native:
 	$(NATIVE_TESTS) test
@@ -28,6 +28,16 @@ test-java: build
 
 test-python: build
 	python=$$(tools/python-for-tests) && "$$python" -m pytest -q clients/python $(PYTEST_FLAGS)
+
+test-chaos: build
+	$(NATIVE_TESTS) libs
+	python=$$(tools/python-for-tests) && "$$python" -m pytest -q chaos
+
+# make chaos ARGS='--seed 7 --only cut stall'
+chaos soak: build
+	$(NATIVE_TESTS) libs
+	python=$$(tools/python-for-tests) && PYTHONPATH=clients/python/src:clients/python/tests "$$python" -m chaos \
+		$(if $(filter soak,$@),--operations 100000 --faults 200) $(ARGS)
 
 test-rdma: build
 	$(MVN) -q test-compile dependency:build-classpath -Dmdep.outputFile=target/test-classpath
@@ -42,7 +52,7 @@ lint:
 	$(NATIVE_TESTS) abi
 	ruff check .
 	ruff format --check .
-	MYPYPATH=clients/python/tests mypy --strict --cache-dir target/mypy clients/python/src clients/python/bench examples bench
+	MYPYPATH=clients/python/tests mypy --strict --cache-dir target/mypy clients/python/src clients/python/bench examples bench chaos
 	shellcheck $(SHELL_SCRIPTS)
 	actionlint
 

@@ -1,0 +1,1 @@
+"""A seeded run of brokers and workers under faults. CONTRIBUTING.md describes it."""
