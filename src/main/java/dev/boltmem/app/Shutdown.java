@@ -9,7 +9,10 @@ import jakarta.servlet.http.HttpServletResponse;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import org.apache.catalina.core.StandardContext;
+import org.springframework.boot.tomcat.TomcatContextCustomizer;
 import org.springframework.context.ApplicationListener;
+import org.springframework.context.annotation.Bean;
 import org.springframework.context.event.ContextClosedEvent;
 import org.springframework.stereotype.Component;
 import org.springframework.web.context.request.NativeWebRequest;
@@ -36,6 +39,12 @@ final class Shutdown implements ApplicationListener<ContextClosedEvent>, WebMvcC
         this.broker = broker;
         this.uploads = uploads;
         shuttingDown = Problem.of(Code.SHUTTING_DOWN, "Node %s is shutting down.", broker.identity.name());
+    }
+
+    /** After Spring's time for running downloads, Tomcat would wait another 2 s for the same ones. */
+    @Bean
+    static TomcatContextCustomizer noSecondWait() {
+        return context -> ((StandardContext) context).setUnloadDelay(100);
     }
 
     @Override

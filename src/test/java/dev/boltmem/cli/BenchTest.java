@@ -190,7 +190,7 @@ class BenchTest {
 
     @Test
     void afterAKillItsRegionsExpire() throws IOException {
-        stalledProcess("4").destroyForcibly().onExit().join();
+        stalledProcess("6").destroyForcibly().onExit().join();
 
         List<JsonNode> expiries = new ArrayList<>(a.json("/regions").findValues("expiresAt"));
         expiries.addAll(b.json("/regions").findValues("expiresAt"));
