@@ -14,10 +14,12 @@ BM_EXPORT const char *bm_error_name(int code) {
     switch (code) {
     case EADDRINUSE: return "EADDRINUSE";
     case ECONNREFUSED: return "ECONNREFUSED";
+    case EFBIG: return "EFBIG";
     case EHOSTUNREACH: return "EHOSTUNREACH";
     case EMFILE: return "EMFILE";
     case ENAMETOOLONG: return "ENAMETOOLONG";
     case ENOMEM: return "ENOMEM";
+    case EPERM: return "EPERM";
     case ETIMEDOUT: return "ETIMEDOUT";
     default: return "";
     }
@@ -37,6 +39,8 @@ static int64_t soft_limit(int resource) {
 }
 
 BM_EXPORT int64_t bm_memlock_limit(void) { return soft_limit(RLIMIT_MEMLOCK); }
+
+BM_EXPORT int64_t bm_file_size_limit(void) { return soft_limit(RLIMIT_FSIZE); }
 
 BM_EXPORT int64_t bm_open_file_limit(void) { return soft_limit(RLIMIT_NOFILE); }
 

@@ -46,10 +46,18 @@ class BrokerProcess:
     """Starts at once; `ready` waits for it. `settings` are further properties, such as {"boltmem.capacity": "1GB"}."""
 
     def __init__(
-        self, node: str, settings: Mapping[str, object] | None = None, *, jvm_options: tuple[str, ...] = QUICK_START
+        self,
+        node: str,
+        settings: Mapping[str, object] | None = None,
+        *,
+        jvm_options: tuple[str, ...] = QUICK_START,
+        prelude: str = "",
     ) -> None:
+        """`prelude` is a shell command, such as `ulimit -n 200`, that runs first in the broker's own process."""
         java = os.path.join(os.environ["JAVA_HOME"], "bin", "java") if os.environ.get("JAVA_HOME") else "java"
         command = [java, *jvm_options, "-jar", str(jar())] if jvm_options else [str(REPOSITORY / "bin" / "boltmem")]
+        if prelude:
+            command = ["sh", "-c", f'{prelude} && exec "$@"', "sh", *command]
         self.node = node
         # Not under TMPDIR: a socket's path has about 100 bytes at most.
         self.folder = Path(tempfile.mkdtemp(prefix="boltmem-", dir="/tmp"))

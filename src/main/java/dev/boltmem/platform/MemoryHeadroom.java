@@ -1,7 +1,10 @@
 package dev.boltmem.platform;
 
+import dev.boltmem.common.Code;
+import dev.boltmem.common.Problem;
 import dev.boltmem.common.Sizes;
 import java.io.IOException;
+import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -78,7 +81,16 @@ public final class MemoryHeadroom {
     private static List<String> lines(Path file) {
         try {
             return Files.readAllLines(file);
-        } catch (IOException absent) {
+        } catch (IOException failure) {
+            // A limit that is there but cannot be read now must not pass for no limit.
+            if (failure instanceof FileSystemException notOpened && Files.isReadable(file)) {
+                boolean outOfDescriptors = "Too many open files".equals(notOpened.getReason());
+                throw Problem.of(
+                        Code.NO_ROOM,
+                        "Cannot tell how much memory is free: %s%s.",
+                        failure.getMessage(),
+                        outOfDescriptors ? NativeException.remedy("EMFILE") : "");
+            }
             return List.of();
         }
     }

@@ -1,5 +1,6 @@
 package dev.boltmem.platform;
 
+import dev.boltmem.common.Sizes;
 import java.io.IOException;
 
 /** A failed system or library call. */
@@ -13,10 +14,16 @@ public final class NativeException extends IOException {
         this.name = name;
     }
 
-    private static String remedy(String name) {
-        return name.equals("EMFILE")
-                ? ". The limit is " + Os.openFileLimit() + " open files; raise it with `ulimit -n`"
-                : "";
+    static String remedy(String name) {
+        return switch (name) {
+            case "EMFILE" ->
+                ". The limit is " + Os.openFileLimit()
+                        + " open files; raise it with `ulimit -n`, or LimitNOFILE under systemd";
+            case "EFBIG" ->
+                ". The limit on a file's size is " + Sizes.format(Os.fileSizeLimit())
+                        + "; raise it with `ulimit -f unlimited`, or LimitFSIZE=infinity under systemd";
+            default -> "";
+        };
     }
 
     public int errno() {

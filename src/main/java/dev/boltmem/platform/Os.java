@@ -26,6 +26,11 @@ public final class Os {
         return bm_memlock_limit();
     }
 
+    /** In bytes. Linux counts a slab as a file. */
+    static long fileSizeLimit() {
+        return bm_file_size_limit();
+    }
+
     public static long openFileLimit() {
         return bm_open_file_limit();
     }
@@ -49,6 +54,8 @@ public final class Os {
     private static native long bm_user_id();
 
     private static native long bm_memlock_limit();
+
+    private static native long bm_file_size_limit();
 
     private static native long bm_open_file_limit();
 

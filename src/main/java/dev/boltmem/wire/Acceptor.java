@@ -45,15 +45,21 @@ public final class Acceptor implements AutoCloseable {
     }
 
     private void acceptAll(String name, Consumer<NativeSocket> accepted) {
+        boolean failing = false;
         while (!closed) {
             try {
                 NativeSocket socket = listener.accept(CLOSE_CHECK_MS);
+                failing = false;
                 if (socket != null) {
                     accepted.accept(socket);
                 }
             } catch (IOException failure) {
                 if (!closed) {
-                    LOG.warn("Cannot accept a {} connection: {}", name, failure.getMessage());
+                    // Once for each spell: without descriptors it fails for as long as a caller waits.
+                    if (!failing) {
+                        LOG.warn("Cannot accept a {} connection: {}", name, failure.getMessage());
+                    }
+                    failing = true;
                     Threads.sleep(CLOSE_CHECK_MS);
                 }
             }

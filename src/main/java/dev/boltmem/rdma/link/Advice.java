@@ -74,7 +74,8 @@ final class Advice {
     static String cannotRegister(boolean thunderbolt, IOException failure) {
         boolean lockedTooMuch = !thunderbolt
                 && failure instanceof NativeException call
-                && call.is("ENOMEM")
+                // Linux answers EPERM when the limit is 0.
+                && (call.is("ENOMEM") || (call.is("EPERM") && Os.memlockLimit() == 0))
                 && Os.memlockLimit() != Long.MAX_VALUE;
         return failure.getMessage()
                 + (lockedTooMuch
