@@ -16,7 +16,8 @@ from support import MIB
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="These limits bind slabs and MRs only on Linux.")
 
 OPEN_FILES = 150
-SLABS = {"boltmem.capacity": "64MiB", "boltmem.slab-size": "4MiB"}
+# A link process that is started again and again would take and free descriptors.
+SETTINGS = {"boltmem.capacity": "64MiB", "boltmem.slab-size": "4MiB", "boltmem.rdma.max-attempts": 1}
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +38,7 @@ def verbs_library(tmp_path_factory):
 def limited(verbs_library):
     # `ulimit -f` counts blocks of 512 bytes, and `-l` KiB.
     prelude = f"ulimit -n {OPEN_FILES} && ulimit -f {16 * MIB // 512} && ulimit -l 64"
-    with BrokerProcess("limited", {**SLABS, "boltmem.rdma.library": verbs_library}, prelude=prelude) as server:
+    with BrokerProcess("limited", {**SETTINGS, "boltmem.rdma.library": verbs_library}, prelude=prelude) as server:
         yield server
 
 
@@ -69,7 +70,7 @@ def test_a_low_memlock_limit(limited):
 
 
 def test_a_memlock_limit_of_zero(verbs_library):
-    with BrokerProcess("none", {**SLABS, "boltmem.rdma.library": verbs_library}, prelude="ulimit -l 0") as server:
+    with BrokerProcess("none", {**SETTINGS, "boltmem.rdma.library": verbs_library}, prelude="ulimit -l 0") as server:
         assert_memlock_is_named(server, "0 bytes")
 
 
