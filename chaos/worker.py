@@ -21,7 +21,7 @@ from .checks import ViolationError, await_none
 from .stories import STORIES
 from .story import Story
 
-_PAUSE_AFTER_FAILURE_SECONDS = 0.05
+_PAUSE_AFTER_FAILURE_SECONDS = 0.2
 
 
 def main(name: str, seed: int, addresses: dict[str, list[str]]) -> None:
