@@ -15,6 +15,7 @@ final class BadYamlAnalyzer extends AbstractFailureAnalyzer<MarkedYAMLException>
                 "The configuration file is not valid YAML" + place
                         + ". The line is not shown, as it may hold a secret.",
                 "Check the indentation, give each key once, and put values with symbols in quotes.",
-                null);
+                // Debug logging prints this, so it is not the real cause.
+                new IllegalArgumentException("not valid YAML" + place));
     }
 }
