@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 Bytes = NDArray[np.uint8]
 
-RECOVERY_SECONDS = 40
+RECOVERY_SECONDS = 120
+"""Tells a hang from a busy machine, on which a link process can take most of a minute to start."""
 
 
 class ViolationError(Exception):
