@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 /** Hands a request on as a {@link PlainRequest}, once its JSON body is there and the heap has room for it. */
 final class Intake implements Filter {
     /** Reading on the request's thread is quickest, so a few may. Slow clients can hold no more threads than these. */
-    private static final int BLOCKING_READERS = 16;
+    static final int BLOCKING_READERS = 16;
 
     private static final long PARSING_WAIT_MS = 20_000;
 
@@ -55,6 +55,7 @@ final class Intake implements Filter {
                 admit(new PlainRequest(request, null), response, chain);
             }
         } catch (Problem refused) {
+            request.setAttribute(ProblemReportValve.CAUSE, refused);
             ProblemResponses.write(response, refused);
         }
     }

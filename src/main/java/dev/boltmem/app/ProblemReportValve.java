@@ -12,6 +12,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Gives the contract's form to what Tomcat refuses by itself, such as a space in a URL. */
 final class ProblemReportValve extends ErrorReportValve {
+    /** The request attribute with the problem, for when Tomcat has taken the reply over, as after a failed read. */
+    static final String CAUSE = ProblemReportValve.class.getName();
+
     @Override
     protected void report(Request request, Response response, @Nullable Throwable failure) {
         if (response.getStatus() < 400 || response.getContentWritten() > 0 || !response.setErrorReported()) {
@@ -27,6 +30,9 @@ final class ProblemReportValve extends ErrorReportValve {
     }
 
     private static Problem problemOf(Request request, Response response, @Nullable Throwable failure) {
+        if (request.getAttribute(CAUSE) instanceof Problem known) {
+            return known;
+        }
         String cause = failure != null ? failure.getMessage() : response.getMessage();
         if (cause != null && cause.contains("header is too large")) {
             return Problem.of(
@@ -45,7 +51,7 @@ final class ProblemReportValve extends ErrorReportValve {
             default ->
                 cause == null || cause.isBlank()
                         ? Problem.invalid("This is not valid HTTP/1.1, which needs one valid Host header, at most one"
-                                + " Content-Length, and a URL with its special characters escaped.")
+                                + " Content-Length, a whole body, and a URL with its special characters escaped.")
                         : Problem.invalid("This is not valid HTTP/1.1: %s.", Text.quote(cause.strip()));
         };
     }

@@ -36,7 +36,7 @@ final class SlowBody extends WhenComplete implements ReadListener {
         this.body = body;
         this.leave = leave;
         in = request.getInputStream();
-        async = request.startAsync();
+        async = request.startAsync(request, response);
     }
 
     /** {@code leave} runs when the body has arrived and when the request is over. */
@@ -99,10 +99,7 @@ final class SlowBody extends WhenComplete implements ReadListener {
 
     @Override
     public void onTimeout(AsyncEvent event) {
-        // After the dispatch, the request's timeouts are Spring's.
-        if (event.getAsyncContext().getTimeout() == Limits.JSON_BODY_MS) {
-            giveUp();
-        }
+        giveUp();
     }
 
     private void giveUp() {

@@ -29,6 +29,7 @@ final class UnknownKeys implements ApplicationListener<ApplicationPreparedEvent>
                 ConfigurationPropertySources.get(event.getApplicationContext().getEnvironment())) {
             if (source instanceof IterableConfigurationPropertySource names
                     && !(source.getUnderlyingSource() instanceof SystemEnvironmentPropertySource)) {
+                names.forEach(name -> YamlSlips.check(source.getConfigurationProperty(name), known));
                 names.stream().filter(PREFIX::isAncestorOf).forEach(name -> check(name, known));
             }
         }

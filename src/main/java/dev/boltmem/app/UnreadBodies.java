@@ -54,9 +54,20 @@ final class UnreadBodies extends ValveBase {
     }
 
     private static void closeIfUnread(Request request) {
-        if (!request.isFinished()) {
-            request.getCoyoteRequest().action(ActionCode.DISABLE_SWALLOW_INPUT, null);
+        if (request.isFinished()) {
+            return;
         }
+        Response response = request.getResponse();
+        try {
+            // Tomcat would turn a success that has not been sent into a 500.
+            if (response.getStatus() < 400 && !response.isCommitted()) {
+                response.setHeader("Connection", "close");
+                response.flushBuffer();
+            }
+        } catch (IOException gone) {
+            // Nobody is left to tell.
+        }
+        request.getCoyoteRequest().action(ActionCode.DISABLE_SWALLOW_INPUT, null);
     }
 
     private void discard(Request request, Response response) throws IOException {
@@ -66,8 +77,9 @@ final class UnreadBodies extends ValveBase {
         Discarder discarder = new Discarder(request, async);
         async.addListener(discarder);
         try {
-            // Closing it ends a chunked reply too, which a flush would leave open.
-            response.finishResponse();
+            // This ends a chunked reply too. Closing the stream would close the body with it.
+            response.flushBuffer();
+            response.getCoyoteResponse().action(ActionCode.CLOSE, null);
             discarder.body.setReadListener(discarder);
         } catch (IOException gone) {
             async.complete();

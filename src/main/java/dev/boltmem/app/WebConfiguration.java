@@ -24,13 +24,13 @@ class WebConfiguration implements WebMvcConfigurer {
 
     @Bean
     FilterRegistrationBean<Filter> intake(MeterRegistry meters) {
-        return registered(AFTER_SECURITY, new Intake(meters));
+        return registered(AFTER_SECURITY + 1, new Intake(meters));
     }
 
     @Bean
     FilterRegistrationBean<Filter> trailingSlashes() {
         return registered(
-                AFTER_SECURITY + 1,
+                AFTER_SECURITY,
                 UrlHandlerFilter.trailingSlashHandler("/**").wrapRequest().build());
     }
 

@@ -1,6 +1,7 @@
 package dev.boltmem.common;
 
 import java.util.Collection;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
@@ -40,6 +41,9 @@ public final class Json {
                             .setCoercion(CoercionInputShape.Boolean, CoercionAction.Fail))
             .build();
 
+    /** Jackson tells how to configure Jackson, which no caller can do. */
+    private static final Pattern PARSER_ADVICE = Pattern.compile("(?:: enable `| \\(not recognized as one since).*");
+
     private Json() {}
 
     public static Problem explain(JacksonException failure) {
@@ -71,7 +75,9 @@ public final class Json {
         return Problem.invalid(
                 "The body is not valid JSON%s: %s",
                 at == null ? "" : " at line " + at.getLineNr() + ", column " + at.getColumnNr(),
-                failure.getOriginalMessage());
+                PARSER_ADVICE
+                        .matcher(String.valueOf(failure.getOriginalMessage()))
+                        .replaceFirst(""));
     }
 
     private static String fieldOf(JacksonException failure) {
@@ -85,7 +91,7 @@ public final class Json {
 
     private static String kindOf(@Nullable Class<?> type) {
         if (type == Long.class || type == long.class || type == Integer.class || type == int.class) {
-            return "a whole number";
+            return "a whole number, with no quotes or decimal point";
         }
         if (type == Boolean.class || type == boolean.class) {
             return "true or false";

@@ -11,11 +11,11 @@ public final class Limits {
     public static final int LABELS = 32;
     public static final int LABEL_KEY_LENGTH = 128;
     public static final int LABEL_VALUE_LENGTH = 1024;
+    public static final int NAME_LENGTH = 200;
     public static final int REASON_LENGTH = 1024;
     public static final int DIMENSIONS = 32;
     public static final int REGIONS = 262_144;
     public static final int PAGE_LENGTH = 10_000;
-    public static final int STREAMS = 3072;
     public static final long WAIT_MS = 3_600_000;
     public static final long TTL_SECONDS = 10L * 365 * 24 * 3600;
     public static final int WORKER_CONNECTIONS = 1024;
@@ -49,7 +49,9 @@ public final class Limits {
     /** Each takes about 200 bytes. */
     public static final int HOLDS = 192 * HEAP_MIB;
 
-    public static final long REGION_RECORD_BYTES = HEAP_MIB * Sizes.MIB * 3 / 32;
+    /** It also gets what a larger heap saves because the broker's own part does not grow. */
+    public static final long REGION_RECORD_BYTES = (HEAP_MIB + 2L * Math.max(0, HEAP_MIB - 256)) * Sizes.MIB * 3 / 32;
+
     public static final long PARSING_BYTES = HEAP_MIB * Sizes.MIB * 3 / 32;
     public static final long QUEUED_TRANSFER_BYTES = HEAP_MIB * Sizes.MIB / 16;
     public static final long BUFFERED_BODY_BYTES = HEAP_MIB * Sizes.MIB / 32;

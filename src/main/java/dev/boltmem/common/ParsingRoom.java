@@ -2,6 +2,7 @@ package dev.boltmem.common;
 
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The heap for JSON that is being parsed, which takes many times its own length. Large texts take turns. There is one
@@ -25,16 +26,29 @@ public final class ParsingRoom {
 
     private ParsingRoom() {}
 
-    /** Refuses with 413 if the turn does not come in time. */
-    public static Turn enter(long textBytes, int growth, long waitMs) {
+    /** For a text that cannot be refused: if the turn does not come in time, it goes on without. */
+    public static Turn enterAnyway(long textBytes, int growth, long waitMs) {
+        Turn turn = await(textBytes, growth, waitMs);
+        return turn == null ? () -> {} : turn;
+    }
+
+    private static @Nullable Turn await(long textBytes, int growth, long waitMs) {
         int kib = (int) Math.min(ALL_KIB, textBytes * growth / Sizes.KIB);
         try {
-            if (FREE_KIB.tryAcquire(
-                    kib, FREE_KIB.getQueueLength() < MOST_WAITING ? waitMs : 0, TimeUnit.MILLISECONDS)) {
+            if (FREE_KIB.tryAcquire(kib, waitMs, TimeUnit.MILLISECONDS)) {
                 return () -> FREE_KIB.release(kib);
             }
         } catch (InterruptedException closing) {
             Thread.currentThread().interrupt();
+        }
+        return null;
+    }
+
+    /** Refuses with 413 if the turn does not come in time, or many wait already. */
+    public static Turn enter(long textBytes, int growth, long waitMs) {
+        Turn turn = await(textBytes, growth, FREE_KIB.getQueueLength() < MOST_WAITING ? waitMs : 0);
+        if (turn != null) {
+            return turn;
         }
         throw Problem.of(
                 Code.LIMIT_EXCEEDED,

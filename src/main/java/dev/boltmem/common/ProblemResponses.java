@@ -15,8 +15,13 @@ public final class ProblemResponses {
         byte[] body = Json.MAPPER.writeValueAsBytes(problem.body());
         response.setStatus(problem.code().status());
         response.setContentType(MediaType.APPLICATION_PROBLEM_JSON_VALUE);
-        response.setContentLength(body.length);
+        // The length comes last: a write that reaches it would close the request's body, which may have to be skipped.
+        if (body.length >= response.getBufferSize() && !response.isCommitted()) {
+            response.resetBuffer();
+            response.setBufferSize(body.length + 1);
+        }
         response.getOutputStream().write(body);
+        response.setContentLength(body.length);
     }
 
     /** Answers a client that is still sending. Call {@link #skipArrived} until it stops, or it would see a reset. */

@@ -2,6 +2,8 @@ package dev.boltmem.region;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.boltmem.common.Budget;
+import dev.boltmem.common.Limits;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -17,6 +19,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The live regions, by id, name, age, owner and expiry. Not thread-safe. */
 final class Catalog {
+    private final Budget heap = new Budget(
+            "Regions and their labels", Limits.REGION_RECORD_BYTES, "Delete some, use fewer or shorter labels");
     private final Map<String, Region> byRef = new HashMap<>();
     private final NavigableMap<Long, Region> bySequence = new TreeMap<>();
     private final Map<Owner, Set<Region>> byOwner = new HashMap<>();
@@ -46,7 +50,9 @@ final class Catalog {
         return byExpiry.isEmpty() ? null : byExpiry.first();
     }
 
+    /** Refuses a region for which the heap has no room. */
     void add(Region region) {
+        region.enrol(heap);
         byRef.put(region.id(), region);
         byRef.put(region.ref(), region);
         bySequence.put(region.sequence(), region);

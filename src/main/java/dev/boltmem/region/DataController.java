@@ -1,6 +1,5 @@
 package dev.boltmem.region;
 
-import dev.boltmem.common.Code;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
 import io.swagger.v3.oas.annotations.Operation;
@@ -10,7 +9,6 @@ import io.swagger.v3.oas.annotations.responses.ApiResponse;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import java.util.concurrent.Semaphore;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.MediaType;
 import org.springframework.web.bind.annotation.GetMapping;
@@ -28,7 +26,6 @@ class DataController {
 
     private final Regions regions;
     private final RunningUploads uploads;
-    private final Semaphore streams = new Semaphore(Limits.STREAMS);
 
     DataController(Regions regions, RunningUploads uploads) {
         this.uploads = uploads;
@@ -76,12 +73,7 @@ class DataController {
     private void stream(String ref, HttpServletRequest request, HttpServletResponse response, Starter starter)
             throws IOException {
         Hold hold = regions.open(ref, Holder.http(request.getRemoteAddr() + ":" + request.getRemotePort()));
-        if (!streams.tryAcquire()) {
-            hold.close();
-            throw Problem.of(
-                    Code.LIMIT_EXCEEDED, "%d uploads and downloads are running, which is the limit.", Limits.STREAMS);
-        }
-        HeldStream stream = new HeldStream(hold, request, response, streams::release);
+        HeldStream stream = new HeldStream(hold, request, response);
         try {
             starter.start(stream);
         } catch (IOException | RuntimeException refused) {

@@ -42,6 +42,15 @@ public record Description(
         return new Description(bytes, dtype, null, checkedLabels);
     }
 
+    /** About what its shape and labels take on the heap. */
+    public long heapBytes() {
+        long bytes = shape == null ? 0 : 28L * shape.size();
+        for (Map.Entry<String, String> label : labels.entrySet()) {
+            bytes += 160 + 2L * (label.getKey().length() + label.getValue().length());
+        }
+        return bytes;
+    }
+
     private static long bytesOf(@Nullable String dtype, List<Long> shape) {
         if (dtype == null) {
             throw Problem.invalid("A shape needs a dtype, such as \"float16\".");

@@ -27,12 +27,11 @@ final class HeldStream implements AsyncListener {
     private @Nullable AsyncContext async;
     private boolean released;
 
-    HeldStream(Hold hold, HttpServletRequest request, HttpServletResponse response, Runnable afterRelease) {
+    HeldStream(Hold hold, HttpServletRequest request, HttpServletResponse response) {
         this.hold = hold;
         this.request = request;
         this.response = response;
         cleanUps.add(hold::close);
-        cleanUps.add(afterRelease);
     }
 
     synchronized void onRelease(Runnable cleanUp) {

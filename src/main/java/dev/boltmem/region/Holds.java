@@ -1,5 +1,8 @@
 package dev.boltmem.region;
 
+import dev.boltmem.common.Code;
+import dev.boltmem.common.Limits;
+import dev.boltmem.common.Problem;
 import dev.boltmem.memory.Allocator;
 import io.micrometer.core.instrument.Clock;
 import java.util.Comparator;
@@ -32,8 +35,21 @@ public final class Holds {
         this.clock = clock;
     }
 
+    /** Other holds than workers' are bounded by what takes them, and a region's first by the regions' own limit. */
+    private void checkRoomFor(Holder holder, Region region) {
+        if (holder.pid() != null && open.size() >= Limits.HOLDS && region.isHeld()) {
+            throw Problem.of(
+                    Code.LIMIT_EXCEEDED,
+                    "This node has %d holds, which is the limit. Close regions that are no longer used (see GET"
+                            + " /holds), or %s.",
+                    Limits.HOLDS,
+                    Limits.MORE_HEAP);
+        }
+    }
+
     /** Refuses a region that is gone. */
     public Hold take(Region region, Holder holder) {
+        checkRoomFor(holder, region);
         region.addHold(false);
         return listed(region, holder);
     }

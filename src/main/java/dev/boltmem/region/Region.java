@@ -1,5 +1,6 @@
 package dev.boltmem.region;
 
+import dev.boltmem.common.Budget;
 import dev.boltmem.common.Code;
 import dev.boltmem.common.Problem;
 import dev.boltmem.memory.Range;
@@ -32,6 +33,11 @@ public final class Region {
             @Nullable String failure,
             @Nullable String gone) {}
 
+    /** A region and its entries in the catalog, as measured. */
+    private static final int RECORD_BYTES = 560;
+
+    private static final int SHORT_REASON_LENGTH = 100;
+
     private final String id;
     private final long sequence;
     private final @Nullable String name;
@@ -46,6 +52,8 @@ public final class Region {
     private int holds;
     private int writers;
     private long uses;
+    private @Nullable Budget budget;
+    private long heapBytes;
     private @Nullable Set<Runnable> watchers;
     private volatile @Nullable CompletableFuture<String> checksum;
 
@@ -191,10 +199,14 @@ public final class Region {
         });
     }
 
-    /** The first reason stays. */
+    /** The first reason stays. A long one can be refused for lack of heap. */
     public void fail(String reason) {
         change(() -> {
             checkLive();
+            if (budget != null && status.failure() == null && reason.length() > SHORT_REASON_LENGTH) {
+                budget.take(2L * reason.length());
+                heapBytes += 2L * reason.length();
+            }
             markFailed(reason);
         });
     }
@@ -252,6 +264,18 @@ public final class Region {
         return uses;
     }
 
+    /** Counts it against the heap until it is freed, or refuses it. */
+    synchronized void enrol(Budget heap) {
+        long bytes = RECORD_BYTES + ref().length() + description.heapBytes();
+        heap.take(bytes);
+        budget = heap;
+        heapBytes = bytes;
+    }
+
+    synchronized boolean isHeld() {
+        return holds > 0;
+    }
+
     synchronized void addWriter() {
         checkWritable();
         writers++;
@@ -287,6 +311,9 @@ public final class Region {
             return false;
         }
         phase = Phase.FREED;
+        if (budget != null) {
+            budget.giveBack(heapBytes);
+        }
         return true;
     }
 }

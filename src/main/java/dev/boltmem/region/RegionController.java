@@ -2,6 +2,7 @@ package dev.boltmem.region;
 
 import dev.boltmem.common.Futures;
 import dev.boltmem.common.Limits;
+import dev.boltmem.common.MappedList;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Text;
 import io.swagger.v3.oas.annotations.Operation;
@@ -71,7 +72,7 @@ class RegionController {
             filter = filter.and(hasLabel(selector));
         }
         Regions.Page page = regions.list(filter, after == null || after.isEmpty() ? null : after, (int) limit);
-        return new RegionPage(page.regions().stream().map(views::of).toList(), page.next());
+        return new RegionPage(new MappedList<>(page.regions(), views::of), page.next());
     }
 
     private static Predicate<Region> hasLabel(String selector) {

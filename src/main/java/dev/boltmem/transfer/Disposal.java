@@ -6,7 +6,6 @@ import dev.boltmem.region.Regions;
 import dev.boltmem.region.Waits;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.BooleanSupplier;
 
 /** Removes a destination that a transfer made and could not fill. */
@@ -21,9 +20,9 @@ final class Disposal {
         this.waits = waits;
     }
 
-    void remove(Region region, Order maker, BooleanSupplier stillWanted) {
+    void remove(Region region, long makersSignal, BooleanSupplier stillWanted) {
         if (stillWanted.getAsBoolean()) {
-            remember(region.ref(), Objects.requireNonNullElse(maker.signal(), 0L));
+            remember(region.ref(), makersSignal);
             waits.mourn(region);
             regions.end(region, "the transfer that made it failed", stillWanted);
         }

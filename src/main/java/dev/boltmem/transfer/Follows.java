@@ -41,8 +41,8 @@ final class Follows implements PeerService {
                 .forEach(watch -> watch.gone().complete(problem.detail())));
     }
 
-    /** If the transfer is the maker of the destination, that is also removed, as nobody is left who would. */
-    void follow(Region destination, @Nullable Order maker, @Nullable Peer sourcePeer, String sourceId) {
+    /** With the signal of the transfer that made it, the destination is also removed, as nobody is left who would. */
+    void follow(Region destination, @Nullable Long makersSignal, @Nullable Peer sourcePeer, String sourceId) {
         Pair pair = new Pair(destination.id(), sourceId);
         if (!followed.add(pair)) {
             return;
@@ -61,9 +61,11 @@ final class Follows implements PeerService {
             followed.remove(pair);
             if (!isSettled(destination)) {
                 destination.failUnlessSealed("Its source went before it was sealed. " + gone.join());
-                if (maker != null) {
+                if (makersSignal != null) {
                     disposal.remove(
-                            destination, maker, () -> !destination.status().sealed());
+                            destination,
+                            makersSignal,
+                            () -> !destination.status().sealed());
                 }
             }
         });

@@ -14,9 +14,12 @@ import org.jspecify.annotations.Nullable;
 
 /** The transfers that this node accepted: all that are running, and the most recent of the rest. */
 final class History {
+    private record Ended(String id, long heapBytes) {}
+
     private final Map<String, Transfer> byId = new LinkedHashMap<>();
     private final Set<Transfer> running = new HashSet<>();
-    private final Queue<String> ended = new ArrayDeque<>();
+    private final Queue<Ended> ended = new ArrayDeque<>();
+    private long endedBytes;
 
     synchronized void add(Transfer transfer) {
         Limits.check("Running transfers", running.size() + 1L, Limits.RUNNING_TRANSFERS);
@@ -24,11 +27,17 @@ final class History {
         running.add(transfer);
     }
 
-    synchronized void markEnded(Transfer transfer) {
-        running.remove(transfer);
-        ended.add(transfer.id);
-        if (ended.size() > Limits.TRANSFER_HISTORY) {
-            byId.remove(ended.remove());
+    void markEnded(Transfer transfer) {
+        Ended latest = new Ended(transfer.id, transfer.heapBytes());
+        synchronized (this) {
+            running.remove(transfer);
+            ended.add(latest);
+            endedBytes += latest.heapBytes();
+            while (ended.size() > Limits.TRANSFER_HISTORY || endedBytes > Limits.TRANSFER_HISTORY_BYTES) {
+                Ended oldest = ended.remove();
+                endedBytes -= oldest.heapBytes();
+                byId.remove(oldest.id());
+            }
         }
     }
 

@@ -2,6 +2,7 @@ package dev.boltmem.transfer;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.boltmem.common.Budget;
 import dev.boltmem.common.Code;
 import dev.boltmem.common.Futures;
 import dev.boltmem.common.Limits;
@@ -31,11 +32,15 @@ import org.jspecify.annotations.Nullable;
 final class Receiver implements PeerService, AutoCloseable {
     private record LaneKey(@Nullable Peer origin, String destinationId) {}
 
+    /** A queued transfer without its segments: its order, plan, lease and holds. */
+    private static final int RECORD_BYTES = 2048;
+
     private final Regions regions;
     private final Resolver resolver;
     private final Follows follows;
     private final Disposal disposal;
     private final Dispatchers dispatchers;
+    private final Budget queue;
     private final Serial serial;
     private final Clock clock;
     private final Map<String, Inbound> byId = new HashMap<>();
@@ -49,6 +54,7 @@ final class Receiver implements PeerService, AutoCloseable {
             Follows follows,
             Disposal disposal,
             Dispatchers dispatchers,
+            Budget queue,
             Timers timers,
             Clock clock) {
         this.regions = regions;
@@ -57,6 +63,7 @@ final class Receiver implements PeerService, AutoCloseable {
         this.disposal = disposal;
         this.dispatchers = dispatchers;
         this.serial = dispatchers.serial;
+        this.queue = queue;
         this.clock = clock;
         progressReports = timers.every(
                 Dispatchers.CHECK_PERIOD_MS,
@@ -74,12 +81,15 @@ final class Receiver implements PeerService, AutoCloseable {
         peer.whenEnded(problem -> stopAll(problem, transfer -> peer.equals(transfer.origin)));
     }
 
-    /** Completes once the transfer has its place in its lane. Later reports, and the last, go to the callback. */
+    /** Completes once the transfer has its place in its lane. Later reports, and the last, go to the callback. Throws if the queue is full. */
     CompletableFuture<Report> accept(Order order, @Nullable Peer origin, Consumer<Report> reports) {
+        long heapBytes = RECORD_BYTES + segmentBytes(order);
+        queue.take(heapBytes);
         CompletableFuture<Report> accepted = new CompletableFuture<>();
         Inbound transfer = new Inbound(order, origin, reports);
         serial.execute(() -> {
             if (byId.size() >= Limits.RUNNING_TRANSFERS || byId.putIfAbsent(order.id(), transfer) != null) {
+                queue.giveBack(heapBytes);
                 accepted.completeExceptionally(Problem.of(
                         Code.LIMIT_EXCEEDED,
                         "%d transfers write to node %s, which is the limit.",
@@ -92,21 +102,33 @@ final class Receiver implements PeerService, AutoCloseable {
                     resolved -> serial.execute(() -> enqueue(transfer, resolved, accepted)),
                     refused -> serial.execute(() -> {
                         byId.remove(order.id());
+                        queue.giveBack(heapBytes);
                         accepted.completeExceptionally(refused);
                     }));
         });
         return accepted;
     }
 
+    static long segmentBytes(Order order) {
+        return order.segments() == null ? 0 : (long) Long.BYTES * order.segments().length;
+    }
+
+    /** A peer's lease comes with a copy of its region's labels. */
+    private static long labelBytes(Inbound.Plan plan) {
+        return plan.sourcePeer() == null ? 0 : plan.lease().description().heapBytes();
+    }
+
     private void enqueue(Inbound transfer, Inbound.Plan plan, CompletableFuture<Report> accepted) {
         transfer.prepare(plan);
+        queue.overdraw(labelBytes(plan));
         Region destination = transfer.destination();
-        Order maker = plan.madeDestination() ? transfer.order : null;
+        Long makersSignal = plan.madeDestination() ? signalOf(transfer) : null;
         String original = transfer.order.destination().replicaOf();
         if (original != null) {
-            follows.follow(destination, maker, transfer.origin, original);
+            follows.follow(destination, makersSignal, transfer.origin, original);
         } else if (transfer.order.destination().follow()) {
-            follows.follow(destination, maker, plan.sourcePeer(), plan.lease().regionId());
+            follows.follow(
+                    destination, makersSignal, plan.sourcePeer(), plan.lease().regionId());
         }
         destinationWatches.put(transfer, destination.watch(() -> stopIfUnusable(transfer, destination)));
         Deque<Inbound> lane = lanes.computeIfAbsent(laneOf(transfer), first -> new ArrayDeque<>());
@@ -126,6 +148,10 @@ final class Receiver implements PeerService, AutoCloseable {
         } catch (Problem unusable) {
             serial.execute(() -> stop(transfer, unusable));
         }
+    }
+
+    private static long signalOf(Inbound transfer) {
+        return Objects.requireNonNullElse(transfer.order.signal(), 0L);
     }
 
     private static LaneKey laneOf(Inbound transfer) {
@@ -196,7 +222,7 @@ final class Receiver implements PeerService, AutoCloseable {
 
     @SuppressWarnings("FutureReturnValueIgnored")
     private void announce(Inbound transfer) {
-        long signal = Objects.requireNonNullElse(transfer.order.signal(), 0L);
+        long signal = signalOf(transfer);
         try {
             if (transfer.order.seal()) {
                 regions.seal(transfer.destination(), signal);
@@ -226,7 +252,7 @@ final class Receiver implements PeerService, AutoCloseable {
         long ownUses = failed.flow() == null ? 0 : 1;
         ended.stream()
                 .filter(transfer -> lane.isEmpty() && transfer.plan().madeDestination())
-                .forEach(maker -> disposal.remove(destination, maker.order, () -> destination.uses() == ownUses));
+                .forEach(maker -> disposal.remove(destination, signalOf(maker), () -> destination.uses() == ownUses));
         return List.copyOf(ended);
     }
 
@@ -234,6 +260,7 @@ final class Receiver implements PeerService, AutoCloseable {
         byId.remove(transfer.order.id());
         requireNonNull(destinationWatches.remove(transfer)).run();
         Inbound.Plan plan = transfer.plan();
+        queue.giveBack(RECORD_BYTES + segmentBytes(transfer.order) + labelBytes(plan));
         plan.destination().close();
         resolver.closeLease(transfer.order, plan.sourcePeer(), plan.lease());
     }

@@ -92,6 +92,9 @@ final class Segments {
 
     /** The same bytes in destination order, with neighbours merged. Refuses two segments that write one byte. */
     Segments planned() {
+        if (isPlanned()) {
+            return this;
+        }
         int[] order = destinationOrder();
         long[] merged = new long[triples.length];
         int end = 0;
@@ -109,6 +112,17 @@ final class Segments {
             }
         }
         return new Segments(Arrays.copyOf(merged, end));
+    }
+
+    /** The destination's node plans an order again, and would otherwise keep two copies of it. */
+    private boolean isPlanned() {
+        for (int i = 1; i < count(); i++) {
+            long gap = destination(i) - (destination(i - 1) + length(i - 1));
+            if (gap < 0 || (gap == 0 && source(i) == source(i - 1) + length(i - 1))) {
+                return false;
+            }
+        }
+        return true;
     }
 
     /** Sorts the offsets and then finds each one's place, which needs no object for each segment. */

@@ -19,6 +19,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A transfer at the node that accepted it, which mirrors what the destination's node reports. */
 final class Transfer {
+    private static final int RECORD_BYTES = 750;
+
     final String id;
     final long timeoutMs;
     /** The destination's node; null for this one. */
@@ -29,7 +31,7 @@ final class Transfer {
     private final Clock clock;
     private final long startNanos;
     private final Consumer<Transfer> onEnd;
-    private final Set<CompletableFuture<Transfer>> waiters = Collections.newSetFromMap(new IdentityHashMap<>());
+    private final Set<CompletableFuture<Transfer>> waiters = Collections.newSetFromMap(new IdentityHashMap<>(2));
     private Report report;
     private long endNanos;
 
@@ -53,6 +55,15 @@ final class Transfer {
 
     synchronized Report report() {
         return report;
+    }
+
+    /** About what it takes on the heap, which no longer changes once it has ended. */
+    synchronized long heapBytes() {
+        Problem.Body error = report.error();
+        String names = source.region() + destination.region();
+        return RECORD_BYTES
+                + names.length()
+                + (error == null ? 0 : RECORD_BYTES / 2 + 2L * error.detail().length());
     }
 
     synchronized long durationNanos() {

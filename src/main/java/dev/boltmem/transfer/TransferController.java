@@ -1,11 +1,13 @@
 package dev.boltmem.transfer;
 
 import dev.boltmem.common.Limits;
+import dev.boltmem.common.MappedList;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.media.Content;
 import io.swagger.v3.oas.annotations.media.Schema;
 import io.swagger.v3.oas.annotations.responses.ApiResponse;
 import java.util.List;
+import org.springframework.ui.ModelMap;
 import org.springframework.web.bind.annotation.DeleteMapping;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
@@ -36,7 +38,9 @@ class TransferController {
             responseCode = "202",
             description = "It is running",
             content = @Content(schema = @Schema(implementation = TransferView.class)))
-    Object submit(@RequestBody TransferRequest request, @RequestParam(defaultValue = "0") long waitMs) {
+    Object submit(@RequestBody TransferRequest request, @RequestParam(defaultValue = "0") long waitMs, ModelMap model) {
+        // Spring keeps the parsed body here, segments and all, for as long as the call waits.
+        model.clear();
         Outcomes.checkWait(waitMs);
         return Outcomes.reply(transfers
                 .submit(request)
@@ -49,8 +53,7 @@ class TransferController {
     @Operation(summary = "List running and recent transfers, newest first")
     TransferList list(@RequestParam(defaultValue = "100") long limit) {
         Limits.checkBetween("limit", limit, 1, Limits.PAGE_LENGTH);
-        return new TransferList(
-                transfers.newestFirst((int) limit).stream().map(Transfer::view).toList());
+        return new TransferList(new MappedList<>(transfers.newestFirst((int) limit), Transfer::view));
     }
 
     @GetMapping("/{id}")

@@ -43,6 +43,10 @@ record TransferRequest(
         if (!create) {
             Problem.required("destination.region", to.region());
         }
+        checkLength("source.region", from.region());
+        checkLength("destination.region", to.region());
+        checkLength("source.node", sourceNode);
+        checkLength("destination.node", destinationNode);
         if (to.ttlSeconds() != null) {
             NewRegion.checkTtl(to.ttlSeconds());
             if (!create) {
@@ -71,6 +75,14 @@ record TransferRequest(
                 signal == null ? null : Limits.checkBetween("signal", signal, 0, Long.MAX_VALUE),
                 Objects.requireNonNullElse(seal, false),
                 timeoutOf(timeoutMs));
+    }
+
+    /** A transfer keeps its names, found or not. */
+    private static void checkLength(String field, @Nullable String name) {
+        if (name != null && name.length() > Limits.NAME_LENGTH) {
+            throw Problem.invalid(
+                    "%s has %d characters, and no name has over %d.", field, name.length(), Limits.NAME_LENGTH);
+        }
     }
 
     static long timeoutOf(@Nullable Long timeoutMs) {

@@ -1,5 +1,6 @@
 package dev.boltmem.transfer;
 
+import dev.boltmem.common.Budget;
 import dev.boltmem.common.Code;
 import dev.boltmem.common.Futures;
 import dev.boltmem.common.Limits;
@@ -15,6 +16,7 @@ import dev.boltmem.peer.PeerService;
 import dev.boltmem.peer.Peers;
 import dev.boltmem.region.Regions;
 import dev.boltmem.region.Waits;
+import dev.boltmem.wire.Rpc;
 import io.micrometer.core.instrument.Clock;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -38,6 +40,8 @@ public final class Transfers implements AutoCloseable {
     private final List<Runnable> closers;
     private final Receiver receiver;
     private final TransferMetrics metrics;
+    private final Budget queue = new Budget(
+            "Running and queued transfers", Limits.QUEUED_TRANSFER_BYTES, "Wait for some to end, use fewer segments");
     private final History history = new History();
     private final Semaphore waiters = new Semaphore(Limits.WAITERS);
     private final AtomicLong lastSequence = new AtomicLong();
@@ -69,7 +73,7 @@ public final class Transfers implements AutoCloseable {
         Relay relay = new Relay(peers, regions, leases, dispatchers, clock);
         RelayLinks relayLinks = new RelayLinks(self, topology, relay);
         topology.onChange(relayLinks::refreshAll);
-        receiver = new Receiver(regions, resolver, follows, disposal, dispatchers, timers, clock);
+        receiver = new Receiver(regions, resolver, follows, disposal, dispatchers, queue, timers, clock);
         metrics = new TransferMetrics(meters);
         List.<PeerService>of(leases, watches, follows, dispatchers, relay, relayLinks, receiver, this::attach)
                 .forEach(peers::addService);
@@ -139,9 +143,16 @@ public final class Transfers implements AutoCloseable {
 
     private CompletableFuture<Report> start(Transfer transfer, Order order) {
         history.add(transfer);
-        return transfer.runner == null
-                ? receiver.accept(order, null, transfer::update)
-                : transfer.runner.rpc().call(TransferProtocol.START, order, TransferProtocol.ANSWER_TIMEOUT_MS);
+        if (transfer.runner == null) {
+            return receiver.accept(order, null, transfer::update);
+        }
+        // Until the peer has read them, the segments wait here as text.
+        long textBytes = 2 * Receiver.segmentBytes(order);
+        queue.take(textBytes);
+        Rpc rpc = transfer.runner.rpc();
+        CompletableFuture<Report> answer =
+                Futures.attempt(() -> rpc.call(TransferProtocol.START, order, TransferProtocol.ANSWER_TIMEOUT_MS));
+        return answer.whenComplete((first, refused) -> queue.giveBack(textBytes));
     }
 
     Transfer get(String id) {
@@ -149,7 +160,7 @@ public final class Transfers implements AutoCloseable {
         if (transfer == null) {
             throw Problem.of(
                     Code.TRANSFER_NOT_FOUND,
-                    "Node %s has no transfer %s. Ask the node that accepted it, which keeps the last %d.",
+                    "Node %s has no transfer %s. Ask the node that accepted it, which keeps up to the last %d.",
                     self.name(),
                     Text.quote(id),
                     Limits.TRANSFER_HISTORY);

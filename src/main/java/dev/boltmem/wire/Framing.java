@@ -17,8 +17,8 @@ public enum Framing {
         }
 
         @Override
-        public byte[] read(NativeSocket socket, int mostBytes, int timeoutMs) throws IOException {
-            return Message.readFrame(socket, mostBytes, timeoutMs);
+        byte[] readBytes(NativeSocket socket, int length, int timeoutMs) throws IOException {
+            return socket.read(length, timeoutMs);
         }
     },
 
@@ -39,13 +39,8 @@ public enum Framing {
         }
 
         @Override
-        public byte[] read(NativeSocket socket, int mostBytes, int timeoutMs) throws IOException {
-            long length = Integer.toUnsignedLong(
-                    ByteBuffer.wrap(readIntact(socket, WORD, timeoutMs)).getInt());
-            if (length > mostBytes) {
-                throw new ProtocolException("a frame of " + length + " bytes is above the limit of " + mostBytes);
-            }
-            return readIntact(socket, (int) length, timeoutMs);
+        byte[] readBytes(NativeSocket socket, int length, int timeoutMs) throws IOException {
+            return readIntact(socket, length, timeoutMs);
         }
     };
 
@@ -55,7 +50,20 @@ public enum Framing {
     public abstract byte[] wrap(byte[] frame);
 
     /** Returns a frame without its length. */
-    public abstract byte[] read(NativeSocket socket, int mostBytes, int timeoutMs) throws IOException;
+    public byte[] read(NativeSocket socket, int mostBytes, int timeoutMs) throws IOException {
+        return readBytes(socket, readLength(socket, mostBytes, timeoutMs), timeoutMs);
+    }
+
+    int readLength(NativeSocket socket, int mostBytes, int timeoutMs) throws IOException {
+        long length = Integer.toUnsignedLong(
+                ByteBuffer.wrap(readBytes(socket, WORD, timeoutMs)).getInt());
+        if (length > mostBytes) {
+            throw new ProtocolException("a frame of " + length + " bytes is above the limit of " + mostBytes);
+        }
+        return (int) length;
+    }
+
+    abstract byte[] readBytes(NativeSocket socket, int length, int timeoutMs) throws IOException;
 
     public static ProtocolException damaged() {
         return new ProtocolException("a message arrived damaged; check the cable and the network cards");

@@ -1,5 +1,6 @@
 package dev.boltmem.wire;
 
+import dev.boltmem.common.Limits;
 import dev.boltmem.common.Sizes;
 import dev.boltmem.common.Text;
 import dev.boltmem.common.Threads;
@@ -13,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Sends frames in order without ever blocking the caller. What the socket cannot take at once waits for a thread. */
 public final class Outbox {
-    private static final long MOST_WAITING_BYTES = 128 * Sizes.MIB;
+    private static final long MOST_WAITING_BYTES = Limits.TRANSFER_BODY_BYTES + Limits.QUEUED_TRANSFER_BYTES;
     private static final int WRITE_TIMEOUT_MS = 120_000;
 
     @SuppressWarnings("ArrayRecordComponent")

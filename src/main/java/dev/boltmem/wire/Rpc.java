@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.boltmem.common.Code;
 import dev.boltmem.common.Futures;
 import dev.boltmem.common.Limits;
+import dev.boltmem.common.ParsingRoom;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Text;
 import dev.boltmem.common.Timers;
@@ -23,6 +24,10 @@ import org.jspecify.annotations.Nullable;
 /** Calls and notices in both directions over one socket. Handlers run on the reading thread, and must not block. */
 public final class Rpc {
     private static final int MOST_FRAME_BYTES = Limits.TRANSFER_BODY_BYTES;
+    private static final int LARGE_FRAME_BYTES = 256 << 10;
+    /** Heartbeats wait behind the frame, so this is less than the silence after which a peer is down. */
+    private static final long TURN_WAIT_MS = 2000;
+
     private static final int MOST_PENDING_CALLS = 65_536;
 
     private final NativeSocket socket;
@@ -126,9 +131,9 @@ public final class Rpc {
     /** Reads on the calling thread until the socket closes or is silent for too long. */
     public void run(int firstMessageTimeoutMs, int silenceTimeoutMs) {
         try {
-            dispatch(read(firstMessageTimeoutMs));
+            receive(firstMessageTimeoutMs);
             while (true) {
-                dispatch(read(silenceTimeoutMs));
+                receive(silenceTimeoutMs);
             }
         } catch (IOException failure) {
             close(Text.causeOf(failure));
@@ -144,8 +149,16 @@ public final class Rpc {
         return framing.wrap(Message.encode(op, id, body));
     }
 
-    private Message read(int timeoutMs) throws IOException {
-        return Message.decode(framing.read(socket, MOST_FRAME_BYTES, timeoutMs));
+    /** Many peers may each send their largest message at once, so those take turns. */
+    private void receive(int timeoutMs) throws IOException {
+        int length = framing.readLength(socket, MOST_FRAME_BYTES, timeoutMs);
+        if (framing == Framing.PLAIN || length <= LARGE_FRAME_BYTES) {
+            dispatch(Message.decode(framing.readBytes(socket, length, timeoutMs)));
+            return;
+        }
+        try (ParsingRoom.Turn ignored = ParsingRoom.enterAnyway(length, ParsingRoom.SEGMENTS, TURN_WAIT_MS)) {
+            dispatch(Message.decode(framing.readBytes(socket, length, timeoutMs)));
+        }
     }
 
     private void dispatch(Message message) {

@@ -21,6 +21,9 @@ import org.springframework.context.ConfigurableApplicationContext;
 public final class TestBroker extends Rest implements AutoCloseable {
     public static final String SECRET = "a secret that only the tests use....";
 
+    /** Among a process's settings, this gives it the launcher's collector, which starts slower. */
+    public static final String G1 = "test.collector=G1";
+
     private final String node;
     private final Path folder;
     private final ConfigurableApplicationContext context;
@@ -68,7 +71,7 @@ public final class TestBroker extends Rest implements AutoCloseable {
         List<String> command = new ArrayList<>(List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-XX:TieredStopAtLevel=1",
-                "-XX:+UseSerialGC",
+                Stream.of(settings).anyMatch(G1::equals) ? "-XX:+UseG1GC" : "-XX:+UseSerialGC",
                 "-Xmx256m"));
         String jar = System.getProperty("test.jar");
         command.addAll(
