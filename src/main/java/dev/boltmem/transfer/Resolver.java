@@ -5,6 +5,7 @@ import dev.boltmem.common.Futures;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Threads;
+import dev.boltmem.common.Timers;
 import dev.boltmem.peer.Peer;
 import dev.boltmem.peer.Peers;
 import dev.boltmem.region.Description;
@@ -25,11 +26,13 @@ final class Resolver implements AutoCloseable {
     private final Peers peers;
     private final Leases leases;
     private final Disposal disposal;
+    private final Timers timers;
     // Making a region can take seconds, which the thread that reads a peer's messages cannot spare.
     private final ExecutorService makers = Threads.pool("create", 4, Limits.RUNNING_TRANSFERS);
     private final Map<String, CompletableFuture<Void>> beingMade = new ConcurrentHashMap<>();
 
-    Resolver(Regions regions, Peers peers, Leases leases, Disposal disposal) {
+    Resolver(Regions regions, Peers peers, Leases leases, Disposal disposal, Timers timers) {
+        this.timers = timers;
         this.disposal = disposal;
         this.regions = regions;
         this.peers = peers;
@@ -54,12 +57,31 @@ final class Resolver implements AutoCloseable {
         if (sourcePeer == null) {
             return CompletableFuture.completedFuture(leases.open(null, source.region(), order.id()));
         }
-        return sourcePeer
-                .rpc()
-                .call(
-                        TransferProtocol.OPEN_SOURCE,
-                        new TransferProtocol.OpenSource(order.id(), source.region()),
-                        TransferProtocol.ANSWER_TIMEOUT_MS);
+        return askForLease(order, sourcePeer);
+    }
+
+    /** The transfer's timeout holds here too. A lease that comes after it is given back. */
+    private CompletableFuture<Lease> askForLease(Order order, Peer sourcePeer) {
+        TransferProtocol.OpenSource request =
+                new TransferProtocol.OpenSource(order.id(), order.source().region());
+        CompletableFuture<Lease> inTime = new CompletableFuture<>();
+        Futures.then(
+                sourcePeer.rpc().call(TransferProtocol.OPEN_SOURCE, request, TransferProtocol.ANSWER_TIMEOUT_MS),
+                lease -> {
+                    if (!inTime.complete(lease)) {
+                        closeLease(order, sourcePeer, lease);
+                    }
+                },
+                inTime::completeExceptionally);
+        timers.deadline(
+                inTime,
+                order.timeoutMs() + 2L * Peer.HEARTBEAT_MS,
+                () -> inTime.completeExceptionally(Problem.of(
+                        Code.TRANSFER_TIMEOUT,
+                        "Peer %s did not answer within timeoutMs, %d. See GET /peers.",
+                        sourcePeer.node(),
+                        order.timeoutMs())));
+        return inTime;
     }
 
     /** A lease that came with the order is closed by the node that sent it. */

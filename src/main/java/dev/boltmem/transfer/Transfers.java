@@ -69,7 +69,7 @@ public final class Transfers implements AutoCloseable {
         Follows follows = new Follows(watches, disposal);
         LocalLink localLink = new LocalLink(leases, allocator);
         Dispatchers dispatchers = new Dispatchers(localLink, timers, clock);
-        Resolver resolver = new Resolver(regions, peers, leases, disposal);
+        Resolver resolver = new Resolver(regions, peers, leases, disposal, timers);
         Relay relay = new Relay(peers, regions, leases, dispatchers, clock);
         RelayLinks relayLinks = new RelayLinks(self, topology, relay);
         topology.onChange(relayLinks::refreshAll);
