@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+BM_EXPORT int64_t bm_shared_map(int fd, int64_t size, int64_t alignment, int populate);
+
 #ifdef __APPLE__
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,9 +24,27 @@ BM_EXPORT int bm_shared_create(int64_t size) {
 #define POPULATE 0
 #else
 
+#define HUGE_PAGE_BYTES (INT64_C(2) << 20)
+#define COLLAPSE 25 /* MADV_COLLAPSE, since Linux 6.1 */
+#define MOST_REFUSALS 4
+
+/* Backs the memory with huge pages as far as the kernel has them, so that a worker maps it at once and sendfile handles
+ * few pages. A huge page is made around one small page. Looking for one can be slow, so this gives up early. */
+static void prefer_huge_pages(int fd, int64_t size) {
+    int64_t address = bm_shared_map(fd, size, HUGE_PAGE_BYTES, 0);
+    if (address < 0) return;
+    int refusals = 0;
+    for (int64_t at = 0; at + HUGE_PAGE_BYTES <= size && refusals < MOST_REFUSALS; at += HUGE_PAGE_BYTES) {
+        refusals += pwrite(fd, "", 1, at) != 1 || madvise(bm_pointer(address + at), HUGE_PAGE_BYTES, COLLAPSE) != 0;
+    }
+    munmap(bm_pointer(address), (size_t)size);
+}
+
 BM_EXPORT int bm_shared_create(int64_t size) {
     int fd = memfd_create("boltmem-slab", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (fd < 0) return bm_failure();
+    if (ftruncate(fd, size) != 0) return bm_close_after_failure(fd);
+    prefer_huge_pages(fd, size);
     /* Reserved pages and a fixed size mean that no mapping can meet SIGBUS. */
     int result;
     do {

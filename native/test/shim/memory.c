@@ -60,3 +60,14 @@ TEST(zero_and_move_touch_only_their_range) {
     bm_zero(bm_address(bytes + 6), 1);
     CHECK_EQUAL(memcmp(bytes, "aabcdf\0h", 8), 0);
 }
+
+TEST(memory_of_several_huge_pages_and_a_tail_is_zeros_and_wholly_reserved) {
+    int64_t size = (6 << 20) + SIZE;
+    int fd = bm_shared_create(size);
+    struct stat status;
+    CHECK_EQUAL(fstat(fd, &status), 0);
+    CHECK_EQUAL(status.st_size, size);
+    CHECK(status.st_blocks * 512 >= size);
+    const char *bytes = bm_pointer(bm_shared_map(fd, size, FOUR_GIB, 0));
+    for (int64_t i = 0; i < size; i++) CHECK_EQUAL(bytes[i], 0);
+}

@@ -24,7 +24,10 @@ _libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
 _libc.madvise.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
 _MAP_FAILED = ctypes.c_void_p(-1).value
 _MAP_POPULATE: int = getattr(mmap, "MAP_POPULATE", 0)
+_MAP_FIXED = 0x10
+_PROT_NONE = 0
 _MADV_POPULATE_READ = 22
+_HUGE_PAGE = 2 << 20
 
 
 class Mapping:
@@ -38,9 +41,7 @@ class Mapping:
         protection = mmap.PROT_READ | (mmap.PROT_WRITE if writable else 0)
         # Populating saves a fault for each page, but would copy every page of a private mapping.
         flags = mmap.MAP_PRIVATE if private else mmap.MAP_SHARED | _MAP_POPULATE
-        address = _libc.mmap(None, size, protection, flags, descriptor, offset)
-        if address == _MAP_FAILED:
-            raise BoltmemError(f"Cannot map {size} bytes of shared memory: {os.strerror(ctypes.get_errno())}.")
+        address = _map_for_huge_pages(size, protection, flags, descriptor, offset)
         self.address = address
         if private:
             _libc.madvise(address, size, _MADV_POPULATE_READ)  # Before Linux 5.14 this fails, and pages fault in.
@@ -53,6 +54,25 @@ class Mapping:
         if self.address and not exiting():
             self.cuda.end()
             _libc.munmap(self.address, self.size)
+
+
+def _map_for_huge_pages(size: int, protection: int, flags: int, descriptor: int, offset: int) -> int:
+    """A slab's huge pages are mapped whole only at an address that lies in a huge page as the offset does."""
+    length = -(-size // mmap.PAGESIZE) * mmap.PAGESIZE
+    room: int = _libc.mmap(None, length + _HUGE_PAGE, _PROT_NONE, mmap.MAP_PRIVATE | mmap.MAP_ANON, -1, 0)
+    lead = (offset - room) % _HUGE_PAGE
+    if (
+        room == _MAP_FAILED
+        or _libc.mmap(room + lead, size, protection, flags | _MAP_FIXED, descriptor, offset) == _MAP_FAILED
+    ):
+        cause = os.strerror(ctypes.get_errno())
+        if room != _MAP_FAILED:
+            _libc.munmap(room, length + _HUGE_PAGE)
+        raise BoltmemError(f"Cannot map {size} bytes of shared memory: {cause}.")
+    if lead:
+        _libc.munmap(room, lead)
+    _libc.munmap(room + lead + length, _HUGE_PAGE - lead)
+    return room + lead
 
 
 class _Window:

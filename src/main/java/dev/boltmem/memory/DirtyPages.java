@@ -1,6 +1,5 @@
 package dev.boltmem.memory;
 
-import dev.boltmem.platform.RawMemory;
 import java.util.BitSet;
 import java.util.concurrent.locks.ReentrantLock;
 
@@ -71,7 +70,7 @@ final class DirtyPages {
     }
 
     private static void zero(long base, int firstPage, int endPage) {
-        RawMemory.zero(base + firstPage * Slab.PAGE_BYTES, (endPage - firstPage) * Slab.PAGE_BYTES);
+        Zeroing.zero(base + firstPage * Slab.PAGE_BYTES, (endPage - firstPage) * Slab.PAGE_BYTES);
     }
 
     private static int page(long offset) {

@@ -41,6 +41,10 @@ public final class Slab {
         return memory.descriptor();
     }
 
+    public SharedMemory memory() {
+        return memory;
+    }
+
     DirtyPages dirtyPages() {
         return dirtyPages;
     }

@@ -123,6 +123,17 @@ class AllocatorTest {
     }
 
     @Test
+    void aLargeRangeIsZeroedToItsLastByteAndNoFurther() {
+        Range whole = allocator.allocate(16 * MIB, true);
+        fill(whole, 7);
+        allocator.free(whole);
+        Range large = allocator.allocate(11 * MIB + 1, true);
+        assertThat(isAll(large, 0)).isTrue();
+        assertThat(isAll(new Range(whole.slab(), large.end(), 16 * MIB - large.end()), 7))
+                .isTrue();
+    }
+
+    @Test
     void aRefusalGivesTheFiguresAndRetiresNothing() {
         allocator.allocate(5 * MIB, true);
         allocator.free(allocator.allocate(1, true));

@@ -17,13 +17,14 @@ record Abi(
         int socketCloseOnExec,
         int receiveCloseOnExec,
         int mapPopulate,
+        int mapAnonymous,
         int wouldBlock,
         boolean addressHasLength,
         int addressBytes,
         int controlLevelOffset) {
 
-    static final Abi LINUX = new Abi(1, 21, 0x80000, 0x40000000, 0x8000, 11, false, 110, 8);
-    static final Abi MACOS = new Abi(0xffff, 0x1005, 0, 0, 0, 35, true, 106, 4);
+    static final Abi LINUX = new Abi(1, 21, 0x80000, 0x40000000, 0x8000, 0x20, 11, false, 110, 8);
+    static final Abi MACOS = new Abi(0xffff, 0x1005, 0, 0, 0, 0x1000, 35, true, 106, 4);
 
     // Lengths in msghdr have 8 bytes on Linux and 4 on macOS. In zeroed little-endian memory, an int serves for both.
     static final int MESSAGE_BYTES = 56;
@@ -38,8 +39,11 @@ record Abi(
     static final int SHUT_RDWR = 2;
     static final int POLLIN = 1;
     static final int EINTR = 4;
+    static final int PROT_NONE = 0;
     static final int PROT_READ_WRITE = 3;
     static final int MAP_SHARED = 1;
+    static final int MAP_PRIVATE = 2;
+    static final int MAP_FIXED = 0x10;
 
     private static final int PATH_OFFSET = 2;
 

@@ -5,6 +5,7 @@ import java.util.function.Supplier;
 /** A slab's one mapping in this process, made on first use. Its users are the table and the holds in it. */
 final class Slab {
     private static final long MAP_FAILED = -1;
+    private static final long HUGE_PAGE = 2 << 20;
 
     final Users users = new Users(this::unmap);
     private final Abi abi;
@@ -30,17 +31,37 @@ final class Slab {
         }
         try {
             size = reply.body().number("size");
-            // Populating saves a fault for each page.
-            long mapped =
-                    Libc.mmap(0, size, Abi.PROT_READ_WRITE, Abi.MAP_SHARED | abi.mapPopulate(), reply.descriptor(), 0);
-            if (mapped == MAP_FAILED) {
-                throw new BoltmemException(
-                        "Cannot map " + size + " bytes of shared memory: " + Libc.strerror(Libc.errno()) + ".");
-            }
-            address = mapped;
+            address = mapForHugePages(reply.descriptor());
         } finally {
             Libc.close(reply.descriptor());
         }
+    }
+
+    /** A slab's huge pages are mapped whole only at a multiple of their size, which a larger mapping first finds. */
+    private long mapForHugePages(int descriptor) {
+        long room = checked(Libc.mmap(0, size + HUGE_PAGE, Abi.PROT_NONE, abi.mapAnonymous() | Abi.MAP_PRIVATE, -1, 0));
+        long lead = -room & (HUGE_PAGE - 1);
+        // Populating saves a fault for each page.
+        int flags = Abi.MAP_SHARED | Abi.MAP_FIXED | abi.mapPopulate();
+        try {
+            checked(Libc.mmap(room + lead, size, Abi.PROT_READ_WRITE, flags, descriptor, 0));
+        } catch (BoltmemException refused) {
+            Libc.munmap(room, size + HUGE_PAGE);
+            throw refused;
+        }
+        if (lead > 0) {
+            Libc.munmap(room, lead);
+        }
+        Libc.munmap(room + lead + size, HUGE_PAGE - lead);
+        return room + lead;
+    }
+
+    private long checked(long mapped) {
+        if (mapped == MAP_FAILED) {
+            throw new BoltmemException(
+                    "Cannot map " + size + " bytes of shared memory: " + Libc.strerror(Libc.errno()) + ".");
+        }
+        return mapped;
     }
 
     private synchronized void unmap() {
