@@ -1,6 +1,7 @@
 package dev.boltmem.peer;
 
 import dev.boltmem.common.Futures;
+import dev.boltmem.common.Limits;
 import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Threads;
@@ -17,6 +18,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiConsumer;
@@ -56,6 +58,7 @@ public final class Peer {
     private final Rpc rpc;
     private final Clock clock;
     private final Map<String, CompletableFuture<NativeSocket>> awaitedStreams = new ConcurrentHashMap<>();
+    private final Semaphore callBackPlaces = new Semaphore(Limits.PEERS);
     private final AtomicLong lastCallBack = new AtomicLong();
     private final CompletableFuture<Void> ready = new CompletableFuture<>();
     private final List<Link> links = new CopyOnWriteArrayList<>();
@@ -73,7 +76,12 @@ public final class Peer {
         this.clock = clock;
 
         lastHeardNanos = clock.monotonicTime();
-        rpc.on(CALL_BACK, request -> Threads.start("call-back", () -> callBack(request)));
+        rpc.on(CALL_BACK, request -> {
+            // Past the limit, the other side's wait runs out.
+            if (callBackPlaces.tryAcquire()) {
+                Threads.start("call-back", () -> callBack(request));
+            }
+        });
         acceptStreams(CALL_BACK_KIND, (number, stream) -> {
             CompletableFuture<NativeSocket> awaited = awaitedStreams.get(number);
             if (awaited == null || !awaited.complete(stream)) {
@@ -173,6 +181,8 @@ public final class Peer {
             }
         } catch (IOException unreachable) {
             // The other side's wait runs out.
+        } finally {
+            callBackPlaces.release();
         }
     }
 

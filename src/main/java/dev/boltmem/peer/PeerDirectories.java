@@ -1,12 +1,17 @@
 package dev.boltmem.peer;
 
+import dev.boltmem.common.Futures;
 import dev.boltmem.common.Limits;
 import dev.boltmem.region.RegionDirectory;
 import dev.boltmem.region.RegionView;
 import dev.boltmem.wire.Message;
 import dev.boltmem.wire.Op;
 import dev.boltmem.wire.Rpc;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -29,8 +34,19 @@ public final class PeerDirectories implements RegionDirectory.ByNode, PeerServic
 
     @Override
     public void attach(Peer peer) {
-        peer.rpc().serveLater(GET, local::get);
+        Set<CompletableFuture<RegionView>> waiting =
+                Collections.synchronizedSet(Collections.newSetFromMap(new IdentityHashMap<>()));
+        peer.rpc().serveLater(GET, lookup -> listedUntilDone(local.get(lookup), waiting));
+        peer.whenEnded(gone -> new ArrayList<>(waiting).forEach(answer -> answer.completeExceptionally(gone)));
         peer.rpc().serveLater(DELETE, ref -> local.delete(ref.region()).thenApply(deleted -> Message.EMPTY));
+    }
+
+    @SuppressWarnings("CollectionUndefinedEquality") // The set compares by identity.
+    private static <T> CompletableFuture<T> listedUntilDone(
+            CompletableFuture<T> answer, Set<CompletableFuture<T>> list) {
+        list.add(answer);
+        Futures.onEnd(answer, () -> list.remove(answer));
+        return answer;
     }
 
     @Override

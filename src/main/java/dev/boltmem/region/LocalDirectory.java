@@ -1,5 +1,6 @@
 package dev.boltmem.region;
 
+import dev.boltmem.common.Futures;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 
@@ -26,8 +27,12 @@ public final class LocalDirectory implements RegionDirectory {
                 Objects.requireNonNullElse(lookup.signal(), 0L),
                 Objects.requireNonNullElse(lookup.sealed(), false),
                 Objects.requireNonNullElse(lookup.checksum(), false) ? checksums : null);
-        return waits.await(lookup.region(), condition, Objects.requireNonNullElse(lookup.waitMs(), 0L))
-                .thenApply(views::of);
+        CompletableFuture<Region> wait =
+                waits.await(lookup.region(), condition, Objects.requireNonNullElse(lookup.waitMs(), 0L));
+        CompletableFuture<RegionView> answer = wait.thenApply(views::of);
+        // A caller that fails the answer has gone, and its wait must not take up a place.
+        Futures.then(answer, view -> {}, wait::completeExceptionally);
+        return answer;
     }
 
     @Override

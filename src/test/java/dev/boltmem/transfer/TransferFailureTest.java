@@ -238,6 +238,17 @@ class TransferFailureTest {
     }
 
     @Test
+    void aLostPeersWaitEndsWithItsSession() {
+        CompletableFuture<Reply> wait = a.getLater("/regions/absent?node=b&waitMs=3600000");
+        Eventually.holds(
+                () -> assertThat(b.json("/node").get("waiters").asInt()).isOne());
+        path.cutEverything();
+        wait.join().problem(502, "peer_unavailable");
+        Eventually.holds(
+                () -> assertThat(b.json("/node").get("waiters").asInt()).isZero());
+    }
+
+    @Test
     void aFollowerHearsWhenItsSourceGoesAndNothingIsLeft() {
         a.transfer(push(", 'create': true, 'follow': true", ", 'segments': [[0, 0, 9]], 'signal': 1"))
                 .expect(200);
