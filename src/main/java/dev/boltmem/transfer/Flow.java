@@ -25,6 +25,7 @@ final class Flow {
     private final long bytes;
     private final Clock clock;
     private final Map<Batch, Link> inFlight = new HashMap<>();
+    private final CompletableFuture<Void> allAsked = new CompletableFuture<>();
     private final CompletableFuture<Void> over = new CompletableFuture<>();
     private boolean indivisible;
     private @Nullable Problem failure;
@@ -60,6 +61,9 @@ final class Flow {
         Batch batch = new Batch(lease, destination, cutter.next(appetite), this::progressed);
         inFlight.put(batch, link);
         route.used(link);
+        if (cutter.isExhausted()) {
+            allAsked.complete(null);
+        }
         return batch;
     }
 
@@ -94,6 +98,11 @@ final class Flow {
         } else {
             over.completeExceptionally(failure);
         }
+    }
+
+    /** Completes when every byte has been in a batch. */
+    CompletableFuture<Void> allAsked() {
+        return allAsked;
     }
 
     /** Completes in a serial task, once no more bytes can land. */

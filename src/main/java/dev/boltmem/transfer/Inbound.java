@@ -2,6 +2,7 @@ package dev.boltmem.transfer;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.boltmem.common.Code;
 import dev.boltmem.common.Problem;
 import dev.boltmem.peer.Peer;
 import dev.boltmem.region.Hold;
@@ -29,6 +30,7 @@ final class Inbound {
     private @Nullable Plan plan;
     private @Nullable Flow flow;
     private @Nullable Problem failure;
+    private boolean landed;
     private long bytes;
     private long bytesReported;
 
@@ -55,7 +57,7 @@ final class Inbound {
         return plan().destination().region();
     }
 
-    /** Called when the transfers ahead of it have ended. Throws if the destination can no longer be written. */
+    /** Called when its turn has come. Throws if the destination can no longer be written. */
     Flow start(Clock clock) {
         Plan resolved = plan();
         resolved.destination().beginWrite();
@@ -67,11 +69,39 @@ final class Inbound {
                 resolved.destination(),
                 order.timeoutMs(),
                 clock);
-        if (resolved.lease().regionId().equals(destination().id())
-                && resolved.segments().readsWhatItWrites()) {
+        if (readsItsDestination() && resolved.segments().readsWhatItWrites()) {
             flow.keepWhole();
         }
         return flow;
+    }
+
+    private boolean readsItsDestination() {
+        return plan().lease().regionId().equals(destination().id());
+    }
+
+    /** Whether the links have been asked for all of its bytes, and nothing behind it is bound to fail. */
+    boolean letsOthersStart() {
+        return failure == null
+                && !order.seal()
+                && flow != null
+                && flow.allAsked().isDone();
+    }
+
+    /** Whether running beside that transfer could give other bytes than running after it. */
+    boolean dependsOn(Inbound ahead) {
+        return readsItsDestination()
+                || ahead.readsItsDestination()
+                || plan().segments().sharesDestinationWith(ahead.plan().segments());
+    }
+
+    void markLanded() {
+        landed = true;
+        plan().destination().endWrite();
+    }
+
+    /** Whether it has started, and no more of its bytes can land. */
+    boolean hasLanded() {
+        return landed;
     }
 
     /** Null until it has started. */
@@ -88,6 +118,19 @@ final class Inbound {
     @Nullable
     Problem failure() {
         return failure;
+    }
+
+    String describeFailure() {
+        return "Transfer " + order.id() + " to region " + destination().ref() + " did not succeed: "
+                + requireNonNull(failure).detail();
+    }
+
+    Problem problemForThoseBehind() {
+        Code code = requireNonNull(failure).code();
+        // Only the one that was asked to stop counts as cancelled.
+        return new Problem(
+                code == Code.TRANSFER_CANCELLED ? Code.EARLIER_TRANSFER_FAILED : code,
+                "It was queued behind another. " + describeFailure());
     }
 
     Report report(State state) {

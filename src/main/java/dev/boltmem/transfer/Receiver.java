@@ -14,8 +14,6 @@ import dev.boltmem.peer.PeerService;
 import dev.boltmem.region.Region;
 import dev.boltmem.region.Regions;
 import io.micrometer.core.instrument.Clock;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,8 +24,8 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs every transfer whose destination is on this node. Those that one node accepted for one region form a lane and
- * run one after another, which keeps their writes, signals and seals in order. All state is the serial executor's.
+ * Runs every transfer whose destination is on this node. Those that one node accepted for one region form a
+ * {@link Lane}, which keeps their writes, signals and seals in order. All state is the serial executor's.
  */
 final class Receiver implements PeerService, AutoCloseable {
     private record LaneKey(@Nullable Peer origin, String destinationId) {}
@@ -44,7 +42,7 @@ final class Receiver implements PeerService, AutoCloseable {
     private final Serial serial;
     private final Clock clock;
     private final Map<String, Inbound> byId = new HashMap<>();
-    private final Map<LaneKey, Deque<Inbound>> lanes = new HashMap<>();
+    private final Map<LaneKey, Lane> lanes = new HashMap<>();
     private final Map<Inbound, Runnable> destinationWatches = new HashMap<>();
     private final Timers.Scheduled progressReports;
 
@@ -68,7 +66,7 @@ final class Receiver implements PeerService, AutoCloseable {
         progressReports = timers.every(
                 Dispatchers.CHECK_PERIOD_MS,
                 () -> serial.execute(
-                        () -> lanes.values().forEach(lane -> lane.getFirst().reportProgress())));
+                        () -> lanes.values().forEach(lane -> lane.started().forEach(Inbound::reportProgress))));
     }
 
     @Override
@@ -131,14 +129,12 @@ final class Receiver implements PeerService, AutoCloseable {
                     destination, makersSignal, plan.sourcePeer(), plan.lease().regionId());
         }
         destinationWatches.put(transfer, destination.watch(() -> stopIfUnusable(transfer, destination)));
-        Deque<Inbound> lane = lanes.computeIfAbsent(laneOf(transfer), first -> new ArrayDeque<>());
-        lane.add(transfer);
+        lanes.computeIfAbsent(laneOf(transfer), first -> new Lane()).add(transfer);
         Report queued = transfer.report(State.RUNNING);
         if (transfer.failure() != null) {
-            finish(transfer);
-        } else if (lane.size() == 1) {
-            start(transfer);
+            failFrom(transfer);
         }
+        advance(laneOf(transfer));
         accepted.complete(queued);
     }
 
@@ -158,21 +154,50 @@ final class Receiver implements PeerService, AutoCloseable {
         return new LaneKey(transfer.origin, transfer.destination().id());
     }
 
+    /** Ends what can be ended, and starts what can be started. */
+    private void advance(LaneKey key) {
+        Lane lane = lanes.get(key);
+        if (lane == null) {
+            return;
+        }
+        for (Inbound first = lane.firstIfComplete(); first != null; first = lane.firstIfComplete()) {
+            announce(first);
+            if (first.failure() == null) {
+                lane.removeFirst();
+                release(first);
+                first.reportEnd();
+            }
+        }
+        windDownAfterFailure(lane);
+        Inbound next = lane.takeNext();
+        if (next != null) {
+            start(next);
+        } else if (lane.isEmpty()) {
+            lanes.remove(key);
+        }
+    }
+
     private void start(Inbound transfer) {
         Flow flow;
         try {
             flow = transfer.start(clock);
         } catch (Problem refused) {
-            fail(transfer, refused);
+            landed(transfer, refused);
             return;
         }
-        Futures.then(flow.over(), done -> finish(transfer), problem -> fail(transfer, problem));
+        LaneKey key = laneOf(transfer);
+        Futures.onEnd(flow.allAsked(), () -> serial.execute(() -> advance(key)));
+        Futures.then(flow.over(), done -> landed(transfer, null), problem -> landed(transfer, problem));
         dispatchers.start(flow);
     }
 
-    private void fail(Inbound transfer, Problem why) {
-        transfer.markFailed(why);
-        finish(transfer);
+    /** Called when no more of its bytes can land. */
+    private void landed(Inbound transfer, @Nullable Problem failure) {
+        if (failure != null) {
+            transfer.markFailed(failure);
+        }
+        transfer.markLanded();
+        advance(laneOf(transfer));
     }
 
     void cancel(String id, @Nullable Peer origin) {
@@ -196,27 +221,12 @@ final class Receiver implements PeerService, AutoCloseable {
         Flow flow = transfer.flow();
         if (flow != null) {
             dispatchers.stop(flow, why);
-        } else if (transfer.isPrepared()) {
-            finish(transfer);
         }
-    }
-
-    /** Called when no more bytes can land. */
-    private void finish(Inbound transfer) {
-        transfer.plan().destination().endWrite();
-        if (transfer.failure() == null) {
-            announce(transfer);
-        }
-        Deque<Inbound> lane = requireNonNull(lanes.get(laneOf(transfer)));
-        Problem failure = transfer.failure();
-        List<Inbound> ended = failure == null ? List.of(lane.removeFirst()) : failFrom(transfer, failure, lane);
-        if (lane.isEmpty()) {
-            lanes.remove(laneOf(transfer));
-        }
-        ended.forEach(this::release);
-        ended.forEach(Inbound::reportEnd);
-        if (failure == null && !lane.isEmpty()) {
-            start(lane.getFirst());
+        if (transfer.isPrepared()) {
+            if (flow == null && !transfer.hasLanded()) {
+                failFrom(transfer);
+            }
+            advance(laneOf(transfer));
         }
     }
 
@@ -234,26 +244,46 @@ final class Receiver implements PeerService, AutoCloseable {
         }
     }
 
-    /** Takes a failed transfer and all behind it out of their lane, and returns them. */
-    private List<Inbound> failFrom(Inbound failed, Problem failure, Deque<Inbound> lane) {
-        String cause = "Transfer " + failed.order.id() + " to region "
-                + failed.destination().ref() + " did not" + " succeed: " + failure.detail();
-        Deque<Inbound> ended = new ArrayDeque<>();
-        do {
-            ended.addFirst(lane.removeLast());
-            // Only the one that was asked to stop counts as cancelled.
-            Code code = failure.code() == Code.TRANSFER_CANCELLED ? Code.EARLIER_TRANSFER_FAILED : failure.code();
-            ended.getFirst().markFailed(new Problem(code, "It was queued behind another. " + cause));
-        } while (!ended.getFirst().equals(failed));
+    /** Stops the started transfers behind a failed one, and ends them all once none of their bytes can land. */
+    private void windDownAfterFailure(Lane lane) {
+        List<Inbound> doomed = lane.startedFromFailure();
+        if (doomed.isEmpty()) {
+            return;
+        }
+        Inbound failed = doomed.get(0);
+        Problem behind = failed.problemForThoseBehind();
+        for (Inbound transfer : doomed) {
+            transfer.markFailed(behind);
+            Flow flow = transfer.flow();
+            if (flow != null && !transfer.hasLanded()) {
+                dispatchers.stop(flow, behind);
+            }
+        }
+        // Those ahead end first, each with its own outcome. Only a cancel does not wait for them.
+        boolean itsTurn = doomed.size() == lane.started().size()
+                || requireNonNull(failed.failure()).code() == Code.TRANSFER_CANCELLED;
+        if (itsTurn && doomed.stream().allMatch(Inbound::hasLanded)) {
+            failFrom(failed);
+        }
+    }
+
+    /** Ends a failed transfer and all behind it. */
+    private void failFrom(Inbound failed) {
+        Lane lane = requireNonNull(lanes.get(laneOf(failed)));
+        List<Inbound> ended = lane.removeFrom(failed);
+        Problem behind = failed.problemForThoseBehind();
+        ended.forEach(transfer -> transfer.markFailed(behind));
         Region destination = failed.destination();
         if (ended.stream().anyMatch(transfer -> transfer.order.announces())) {
-            destination.failUnlessSealed(cause);
+            destination.failUnlessSealed(failed.describeFailure());
         }
-        long ownUses = failed.flow() == null ? 0 : 1;
+        long ownUses =
+                ended.stream().filter(transfer -> transfer.flow() != null).count();
         ended.stream()
                 .filter(transfer -> lane.isEmpty() && transfer.plan().madeDestination())
                 .forEach(maker -> disposal.remove(destination, signalOf(maker), () -> destination.uses() == ownUses));
-        return List.copyOf(ended);
+        ended.forEach(this::release);
+        ended.forEach(Inbound::reportEnd);
     }
 
     private void release(Inbound transfer) {

@@ -148,6 +148,20 @@ final class Segments {
                 describe(first), describe(second).toLowerCase(Locale.ROOT));
     }
 
+    /** For two lists of planned segments: whether both write any one byte. */
+    boolean sharesDestinationWith(Segments other) {
+        for (int mine = 0, theirs = 0; mine < count() && theirs < other.count(); ) {
+            if (destination(mine) + length(mine) <= other.destination(theirs)) {
+                mine++;
+            } else if (other.destination(theirs) + other.length(theirs) <= destination(mine)) {
+                theirs++;
+            } else {
+                return true;
+            }
+        }
+        return false;
+    }
+
     /** For planned segments within one region: whether any reads a byte that any writes. */
     boolean readsWhatItWrites() {
         long[] starts = new long[count()];

@@ -1,0 +1,201 @@
+package dev.boltmem.transfer;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.TestInstance.Lifecycle.PER_CLASS;
+
+import dev.boltmem.common.Code;
+import dev.boltmem.common.Problem;
+import dev.boltmem.peer.Batch;
+import dev.boltmem.peer.Link;
+import dev.boltmem.peer.Peer;
+import dev.boltmem.peer.Transport;
+import dev.boltmem.testing.Eventually;
+import dev.boltmem.testing.TestBroker;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+
+/** Transfers to one region run side by side, over a link whose batches the test settles in any order. */
+@TestInstance(PER_CLASS)
+class LaneTest {
+    private static final Problem BROKEN = Problem.of(Code.REGION_FAILED, "The source has failed.");
+
+    private final TestBroker a = TestBroker.start("a");
+    private final TestBroker b = TestBroker.start("b", TestBroker.peersSetting(a));
+    private final List<Batch> asked = new CopyOnWriteArrayList<>();
+
+    private final class ManualLink implements Link {
+        @Override
+        public Transport transport() {
+            return Transport.TCP;
+        }
+
+        @Override
+        public boolean isUp() {
+            return true;
+        }
+
+        @Override
+        public int window() {
+            return 3;
+        }
+
+        @Override
+        public Appetite appetite() {
+            return new Appetite(100, 100);
+        }
+
+        @Override
+        public void fetch(Batch batch) {
+            asked.add(batch);
+        }
+
+        @Override
+        public View view() {
+            return new View(Transport.TCP, "up", null, 1, null, null, null, null);
+        }
+    }
+
+    @BeforeAll
+    void replaceLink() {
+        a.awaitLinkWith(b, "tcp");
+        Peer source = b.inside().peers.get("a");
+        source.replaceLink(source.links().get(0), new ManualLink());
+        source.linksChanged();
+    }
+
+    @BeforeEach
+    void makeRegions() {
+        a.create("kv", 1000);
+        b.create("kv", 1000);
+    }
+
+    @AfterEach
+    void nothingIsLeftHeld() {
+        asked.clear();
+        a.emptyOut();
+        b.emptyOut();
+    }
+
+    @AfterAll
+    void stop() {
+        a.close();
+        b.close();
+    }
+
+    private String layer(int offset, int length, String fields) {
+        return a.startTransfer("{'source': {'region': 'kv'}, 'destination': {'node': 'b', 'region': 'kv'},"
+                + " 'segments': [[%d, %d, %d]], %s}".formatted(offset, offset, length, fields));
+    }
+
+    private Batch batch(int number) {
+        Eventually.holds(() -> assertThat(asked).hasSizeGreaterThan(number));
+        return asked.get(number);
+    }
+
+    private String endOf(String id) {
+        return a.awaitTransfer(id).get("state").asString();
+    }
+
+    private String stateAfterAMoment(String id) {
+        return a.json("/transfers/" + id + "?waitMs=100").get("state").asString();
+    }
+
+    private int signal() {
+        return b.json("/regions/kv").get("signal").asInt();
+    }
+
+    @Test
+    void aLayerThatArrivesEarlyIsSignalledInItsTurn() {
+        layer(0, 100, "'signal': 1");
+        String second = layer(100, 100, "'signal': 2, 'seal': true");
+        batch(1).succeed();
+        assertThat(stateAfterAMoment(second)).isEqualTo("running");
+        assertThat(signal()).isZero();
+
+        batch(0).succeed();
+        assertThat(endOf(second)).isEqualTo("succeeded");
+        assertThat(b.json("/regions/kv?sealed=true").get("signal").asInt()).isEqualTo(2);
+    }
+
+    @Test
+    void aLaterLayerTakesNoTurnFromAnEarlierOne() {
+        layer(0, 500, "'signal': 1");
+        String second = layer(500, 100, "'signal': 2");
+        for (int number = 0; number < 6; number++) {
+            assertThat(batch(number).sourceOffset(0)).isEqualTo(100L * number);
+            batch(number).succeed();
+        }
+        assertThat(endOf(second)).isEqualTo("succeeded");
+    }
+
+    @Test
+    void aTransferThatWritesAByteOfAnyOneAheadWaitsForIt() {
+        layer(0, 100, "'signal': 1");
+        layer(500, 100, "'signal': 2");
+        String third = layer(99, 100, "'signal': 3");
+        batch(1).succeed();
+        assertThat(stateAfterAMoment(third)).isEqualTo("running");
+        assertThat(asked).hasSize(2);
+
+        batch(0).succeed();
+        batch(2).succeed();
+        assertThat(endOf(third)).isEqualTo("succeeded");
+    }
+
+    @Test
+    void nothingIsWrittenBehindASeal() {
+        String sealing = layer(0, 100, "'seal': true");
+        String late = layer(100, 100, "'timeoutMs': 60000");
+        batch(0).succeed();
+        assertThat(endOf(sealing)).isEqualTo("succeeded");
+        assertThat(a.awaitTransfer(late).at("/error/code").asString()).isEqualTo("region_sealed");
+        assertThat(asked).hasSize(1);
+    }
+
+    @Test
+    void aFailureEndsThoseBehindItOnlyWhenNoneOfTheirBytesCanLand() {
+        String first = layer(0, 100, "'signal': 1");
+        String second = layer(100, 100, "'signal': 2");
+        String third = layer(200, 100, "'signal': 3");
+        batch(2).succeed();
+        batch(0).fail(BROKEN);
+        assertThat(batch(1).unwanted()).succeedsWithin(Eventually.PATIENCE);
+        assertThat(stateAfterAMoment(second)).isEqualTo("running");
+
+        batch(1).succeed();
+        assertThat(List.of(endOf(first), endOf(second), endOf(third))).containsOnly("failed");
+        assertThat(a.awaitTransfer(third).at("/error/detail").asString()).contains(first);
+        assertThat(signal()).isZero();
+    }
+
+    @Test
+    void aFailureSparesThoseAheadOfIt() {
+        String first = layer(0, 100, "'signal': 1");
+        String second = layer(100, 100, "'signal': 2");
+        batch(1).fail(BROKEN);
+        assertThat(stateAfterAMoment(first)).isEqualTo("running");
+
+        batch(0).succeed();
+        assertThat(List.of(endOf(first), endOf(second))).containsExactly("succeeded", "failed");
+        assertThat(signal()).isOne();
+        assertThat(b.json("/regions/kv").get("failure").asString()).contains(second);
+    }
+
+    @Test
+    void aCancelDoesNotWaitForThoseAhead() {
+        String first = layer(0, 100, "'timeoutMs': 600000");
+        String second = layer(100, 100, "'timeoutMs': 600000");
+        batch(1).succeed();
+        assertThat(a.delete("/transfers/" + second).json().get("state").asString())
+                .isEqualTo("cancelled");
+
+        batch(0).succeed();
+        assertThat(endOf(first)).isEqualTo("succeeded");
+    }
+}
