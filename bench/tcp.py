@@ -82,7 +82,7 @@ def measure() -> list[Row]:
     tcp_peers.check_installed()
     with (
         rig.pair("default", SETTINGS) as default,
-        rig.pair("vectored", {**SETTINGS}) as vectored,
+        rig.pair("vectored", {**SETTINGS, "boltmem.tcp.sendfile": "false"}) as vectored,
     ):
         routes = {"default": Route(*default), "vectored": Route(*vectored)}
         contenders: dict[str, Callable[[], float]] = {}

@@ -3,6 +3,8 @@
 #include "socket.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -15,6 +17,7 @@
 #define SEND_FLAGS 0 /* the socket has SO_NOSIGPIPE */
 #define RECEIVE_FLAGS 0
 #else
+#include <sys/sendfile.h>
 #define SEND_FLAGS MSG_NOSIGNAL
 #define RECEIVE_FLAGS MSG_CMSG_CLOEXEC
 #endif
@@ -83,6 +86,56 @@ BM_EXPORT int64_t bm_send(int fd, int64_t vectors, int count, int passed_fd, int
         int ready = bm_await(fd, POLLOUT, timeout_ms);
         if (ready != 0) return ready;
     }
+}
+
+#ifdef __linux__
+/* Returns how much the socket took without waiting, or else why it took nothing. */
+static int64_t lend_what_fits(int fd, const struct iovec *vectors, int count, int file, int64_t file_address) {
+    int64_t total = 0;
+    for (int i = 0; i < count; i++) {
+        off_t offset = bm_address(vectors[i].iov_base) - file_address;
+        ssize_t sent = sendfile(fd, file, &offset, vectors[i].iov_len);
+        if (sent <= 0) return total > 0 ? total : sent == 0 ? -EIO : bm_failure();
+        total += sent;
+        if ((size_t)sent < vectors[i].iov_len) break;
+    }
+    return total;
+}
+
+static void cork(int fd, int on) { setsockopt(fd, IPPROTO_TCP, TCP_CORK, &on, sizeof on); }
+
+/* Like bm_send, for bytes of a file that is mapped at file_address. The socket refers to the file's pages instead of
+ * copying them, so they must stay as they are until the other end has read them. */
+static int64_t lend(int fd, int64_t vectors, int count, int file, int64_t file_address, int timeout_ms) {
+    for (;;) {
+        /* Or each piece would leave as a packet of its own. */
+        if (count > 1) cork(fd, 1);
+        int64_t sent = lend_what_fits(fd, bm_pointer(vectors), count, file, file_address);
+        if (count > 1) cork(fd, 0);
+        if (sent == -EINVAL || sent == -ENOSYS) return bm_send(fd, vectors, count, -1, timeout_ms);
+        if (sent != -EAGAIN && sent != -EINTR) return sent;
+        int ready = bm_await(fd, POLLOUT, timeout_ms);
+        if (ready != 0) return ready;
+    }
+}
+#else
+/* xnu's sendfile takes no shared memory. */
+static int64_t lend(int fd, int64_t vectors, int count, int file, int64_t file_address, int timeout_ms) {
+    (void)file, (void)file_address;
+    return bm_send(fd, vectors, count, -1, timeout_ms);
+}
+#endif
+
+BM_EXPORT int64_t bm_lend(int fd, int64_t vectors, int count, int file, int64_t file_address, int timeout_ms) {
+    return lend(fd, vectors, count, file, file_address, timeout_ms);
+}
+
+/* For a TCP socket that sends in bulk. Few bytes wait unsent, so they are still in the cache when they leave, and
+ * closing it drops them: it may have been lent their pages. */
+BM_EXPORT void bm_tune_for_bulk(int fd, int most_unsent_bytes) {
+    struct linger drop = {.l_onoff = 1, .l_linger = 0};
+    setsockopt(fd, SOL_SOCKET, SO_LINGER, &drop, sizeof drop);
+    setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &most_unsent_bytes, sizeof most_unsent_bytes);
 }
 
 /* Keeps the first descriptor in *kept, unless that already holds one, and closes the rest. */

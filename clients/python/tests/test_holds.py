@@ -245,6 +245,19 @@ def test_a_slab_is_mapped_once_for_all_broker_objects(alpha, broker):
     assert [inode for _, _, inode in shared_mappings()].count(mapped_at(address)) == 1
 
 
+def test_a_slab_is_mapped_where_its_huge_pages_can_be_whole(broker):
+    region = broker.create(1)
+    assert (region.numpy().ctypes.data - region.info["handle"]["offset"]) % (2 * MIB) == 0
+
+
+def test_a_view_needs_no_word_from_the_broker_while_nothing_has_changed(alpha):
+    with boltmem.connect(alpha.url, timeout=1) as impatient:
+        region = impatient.create(1)
+        region.numpy()[:] = 7
+        with stopped(alpha):
+            assert region.numpy().tolist() == [7]
+
+
 @linux_only
 def test_a_retired_slab_is_unmapped(small_broker):
     halves = [small_broker.create("4MiB"), small_broker.create("4MiB")]

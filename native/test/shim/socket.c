@@ -173,3 +173,34 @@ TEST(tcp_connects_without_delay_and_names_its_far_end) {
     CHECK(send_text(near, "x", -1) == 1 && receive_byte(far, NULL, PATIENT_MS) == 1);
     CHECK(bm_tcp_connect(LOOPBACK, 4, 0, port, "no-such-port", PATIENT_MS) < 0);
 }
+
+static struct pair tcp_pair(void) {
+    int listener = bm_tcp_listen(LOOPBACK, 4, 0, 0);
+    struct pair pair = {.near = bm_tcp_connect(LOOPBACK, 4, 0, bm_local_port(listener), "", PATIENT_MS)};
+    pair.far = bm_accept(listener, PATIENT_MS);
+    CHECK(pair.near >= 0 && pair.far >= 0);
+    return pair;
+}
+
+// The vectors point into a copy of the file, as they would into its mapping.
+static void check_lending_from(int file, char *contents) {
+    struct pair pair = tcp_pair();
+    struct iovec out[] = {{contents + 4, 2}, {contents + 1, 3}};
+    CHECK_EQUAL(bm_lend(pair.near, bm_address(out), 2, file, bm_address(contents), PATIENT_MS), 5);
+    char arrived[5];
+    struct iovec in = {arrived, sizeof arrived};
+    CHECK_EQUAL(bm_receive(pair.far, bm_address(&in), 1, 0, PATIENT_MS), 5);
+    CHECK_EQUAL(memcmp(arrived, "efbcd", 5), 0);
+}
+
+TEST(lent_pieces_arrive_in_their_order) {
+    char contents[] = "abcdef";
+    int file = open("file", O_RDWR | O_CREAT, 0600);
+    CHECK_EQUAL(write(file, contents, 6), 6);
+    check_lending_from(file, contents);
+}
+
+TEST(what_cannot_be_lent_is_copied) {
+    char contents[] = "abcdef";
+    check_lending_from(open(".", O_RDONLY), contents);
+}

@@ -48,7 +48,7 @@ class Channel:
     def __del__(self) -> None:
         self._connection.close()
 
-    def call(self, op: str, body: Json, adopt: Callable[[Json, Exchange], T]) -> T:
+    def call(self, op: str, body: Json | bytes, adopt: Callable[[Json, Exchange], T]) -> T:
         """`adopt` takes charge of what the reply grants. If it is never reached, the grant is given back."""
         self._origin.check()
         exchange = Exchange(op, body)
@@ -76,9 +76,10 @@ class Channel:
         finally:
             if taken == [True]:
                 self._lock.release()
-            self._flush()
+            if self._queue:
+                self._flush()
 
-    def post(self, op: str, body: Json) -> None:
+    def post(self, op: str, body: Json | bytes) -> None:
         """Sends a request that has no reply. It never raises or waits for the lock, so finalizers may call it."""
         if self._origin.is_here:
             self._queue.append(Exchange(op, body, wants_reply=False))

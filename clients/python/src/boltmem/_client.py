@@ -24,7 +24,7 @@ class Client:
         self.local = session is not None
         self.origin = Origin.current
         self.closed = False
-        self.holders: weakref.WeakValueDictionary[int, Region] = weakref.WeakValueDictionary()
+        self._holders: set[weakref.ref[Region]] = set()
         self.pinned: set[Region] = set()
         """Regions that only an explicit close may end."""
         self._http = http
@@ -55,6 +55,10 @@ class Client:
             )
         return session
 
+    def add_holder(self, region: Region) -> None:
+        """Closing this closes the region, if it still exists."""
+        self._holders.add(weakref.ref(region, self._holders.discard))
+
     def await_region(
         self, ref: str, signal: int | None, sealed: bool, timeout: float, node: str | None, *, checksum: bool = False
     ) -> Json:
@@ -77,7 +81,7 @@ class Client:
     def close(self) -> None:
         self.closed = True
         session, self._session = self._session, None
-        for reference in self.holders.valuerefs():
+        for reference in self._holders.copy():
             if (region := reference()) is not None:
                 region.close()
         self._http.close()

@@ -9,39 +9,53 @@ from __future__ import annotations
 
 import array
 import json
+import operator
 import os
+import select
 import socket
 import time
 from typing import Any
 
 from . import _fork
 from ._json import Json, encode
-from .errors import LimitExceededError, ProtocolError, from_problem
+from .errors import BoltmemError, LimitExceededError, ProtocolError, from_problem
 
 VERSION = 1
 LENGTH_BYTES = 4
 _MAX_REQUEST_BYTES = 1 << 20
-_READ_BYTES = 1 << 16
+_READ_BYTES = 1 << 14
 _CONTROL_BYTES = socket.CMSG_SPACE(array.array("i").itemsize)
 _SEND_FLAGS = getattr(socket, "MSG_NOSIGNAL", 0)
 _RECEIVE_FLAGS = getattr(socket, "MSG_CMSG_CLOEXEC", 0)
+_DECODER = json.JSONDecoder()
+_data_of = operator.itemgetter(0)
 
 
 def parse(payload: bytes) -> tuple[str, Json]:
     """The op and the body of a frame, given without its length."""
     head, _, body = payload.partition(b"\n")
     try:
-        return head.partition(b" ")[0].decode(), json.loads(body.decode())
+        return head.partition(b" ")[0].decode(), _DECODER.raw_decode(body.decode())[0]
     except ValueError:
         raise ProtocolError(f"The socket sent something other than a boltmem frame: {payload[:80]!r}.") from None
 
 
+def _await(connection: socket.socket, event: int, deadline: float) -> None:
+    """A socket's own timeout would cost two more system calls for each read and each write."""
+    poll = select.poll()
+    poll.register(connection, event)
+    if not poll.poll(max(0.0, deadline - time.monotonic()) * 1000):
+        raise TimeoutError
+
+
 class Exchange:
+    """It takes a connection that does not block."""
+
     __slots__ = ("_frame", "_received", "_sent", "op", "wants_reply")
 
-    def __init__(self, op: str, body: Json, *, wants_reply: bool = True) -> None:
+    def __init__(self, op: str, body: Json | bytes, *, wants_reply: bool = True) -> None:
         # One reply is outstanding at most, so ids need not differ.
-        payload = b"%b %d\n%b" % (op.encode(), wants_reply, encode(body))
+        payload = b"%b %d\n%b" % (op.encode(), wants_reply, body if isinstance(body, bytes) else encode(body))
         if len(payload) > _MAX_REQUEST_BYTES:
             raise LimitExceededError(f"The request has {len(payload)} bytes; the limit is {_MAX_REQUEST_BYTES}.")
         self.op = op
@@ -52,21 +66,24 @@ class Exchange:
 
     def send(self, connection: socket.socket, deadline: float) -> None:
         while (sent := sum(self._sent)) < len(self._frame):
-            connection.settimeout(max(0.0, deadline - time.monotonic()))
-            self._sent.extend(map(connection.send, (self._frame[sent:],), (_SEND_FLAGS,)))
+            try:
+                self._sent.extend(map(connection.send, (self._frame[sent:],), (_SEND_FLAGS,)))
+            except BlockingIOError:
+                _await(connection, select.POLLOUT, deadline)
 
     def receive(self, connection: socket.socket, deadline: float, *, exactly: bool = False) -> tuple[str, Json]:
         """`exactly` costs a second read, and leaves any later frame unread."""
+        received = self._received
         while True:
-            data = b"".join([part[0] for part in self._received])
+            data = received[0][0] if len(received) == 1 else b"".join(map(_data_of, received))
             wanted = LENGTH_BYTES + (int.from_bytes(data[:LENGTH_BYTES], "big") if len(data) >= LENGTH_BYTES else 0)
             if len(data) >= wanted:
                 return parse(data[LENGTH_BYTES:wanted])
-            if self._received and not self._received[-1][0]:
+            if received and not received[-1][0]:
                 raise ConnectionResetError("it closed the socket")
             count = min(wanted - len(data), _READ_BYTES) if exactly else _READ_BYTES
-            connection.settimeout(max(0.0, deadline - time.monotonic()))
-            self._received.extend(map(connection.recvmsg, (count,), (_CONTROL_BYTES,), (_RECEIVE_FLAGS,)))
+            _await(connection, select.POLLIN, deadline)
+            received.extend(map(connection.recvmsg, (count,), (_CONTROL_BYTES,), (_RECEIVE_FLAGS,)))
 
     def take_descriptor(self) -> int | None:
         """The descriptor that came with the reply, which the caller then owns."""
@@ -77,6 +94,11 @@ class Exchange:
                 return descriptor
         return None
 
+    def require_descriptor(self) -> int:
+        if (descriptor := self.take_descriptor()) is None:
+            raise BoltmemError("A descriptor did not arrive: this process has too many open files. Raise ulimit -n.")
+        return descriptor
+
 
 def greet(path: str, timeout: float, *, events: bool = False) -> tuple[socket.socket, Json]:
     """Connects, and returns the connection with the broker's reply to `hello`."""
@@ -84,6 +106,7 @@ def greet(path: str, timeout: float, *, events: bool = False) -> tuple[socket.so
     try:
         deadline = time.monotonic() + timeout
         _connect(connection, path, deadline)
+        connection.setblocking(False)
         hello = Exchange("hello", {"version": VERSION, "events": events})
         try:
             hello.send(connection, deadline)

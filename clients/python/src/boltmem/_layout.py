@@ -14,6 +14,8 @@ from .errors import InvalidRequestError, OutOfRangeError
 
 Shape = SupportsIndex | Iterable[SupportsIndex]
 
+_BYTE = _dtypes.resolve("uint8")
+
 
 class Layout(NamedTuple):
     offset: int
@@ -50,6 +52,8 @@ def span(info: Json, offset: int, length: int | None) -> tuple[int, int]:
 
 def resolve(info: Json, offset: int, shape: Shape | None, dtype: object) -> Layout:
     """What is left out comes from the region's description. Failing that, the view is flat and runs to the end."""
+    if shape is None and dtype is None and type(offset) is int and offset == 0 and info.get("dtype") is None:
+        return Layout(0, (info["size"],), _BYTE)
     element = _dtypes.resolve((info.get("dtype") or "uint8") if dtype is None else dtype)
     offset, rest = span(info, offset, None)
     if shape is None:

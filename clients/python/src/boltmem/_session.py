@@ -5,23 +5,26 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 
+from ._changes import Changes
 from ._channel import Channel, ReenteredError, broker_gone
 from ._fork import Origin
 from ._frames import Exchange, greet
 from ._json import Json
 from ._slabs import Slab, SlabTable
-from .errors import BoltmemError, ForbiddenError, NotLocalError, ProtocolError
+from .errors import ForbiddenError, NotLocalError, ProtocolError
 
 
 class Hold:
     """Keeps a region's bytes from reuse until the last reference to it goes. Every view has one."""
 
-    def __init__(self, session: Session, number: int, info: Json) -> None:
+    def __init__(self, session: Session, number: int, info: Json, changes: int) -> None:
         self._session = session
         self._number = number
         self.offset: int = info["handle"]["offset"]
         self._slab_id: str = info["handle"]["slab"]
         self._slab: Slab | None = None
+        self.described_at = changes
+        """The count of changes from before its region was last described."""
         self.may_feed_cuda = False
 
     def describe(self) -> Json:
@@ -38,7 +41,7 @@ class Hold:
             return
         if self.may_feed_cuda and self._slab is not None:
             self._slab.wait_for_cuda()
-        self._session.channel.post("release", {"hold": self._number})
+        self._session.channel.post("release", b'{"hold":%d}' % self._number)
 
 
 class Session:
@@ -51,6 +54,7 @@ class Session:
             self.channel = Channel(connection, path, timeout)
             if welcome.get("epoch") != epoch:
                 raise NotLocalError(f"the socket {path} belongs to another broker, on node {welcome.get('node')}")
+            self.changes = self.channel.call("changes", {}, Changes)
             self._slabs = SlabTable.of(epoch, path, timeout)
         except (OSError, ForbiddenError, ProtocolError) as cause:
             raise NotLocalError(f"its socket {path} cannot be used from here ({cause})") from None
@@ -61,10 +65,10 @@ class Session:
         if self._slabs.broker_gone():
             raise broker_gone(self._path)
 
-    def ask(self, op: str, body: Json) -> Json:
+    def ask(self, op: str, body: Json | bytes) -> Json:
         return self.channel.call(op, body, lambda reply, _: reply)
 
-    def tell(self, op: str, body: Json) -> None:
+    def tell(self, op: str, body: Json | bytes) -> None:
         """For clean-up, which a user's own finalizer may do in the middle of another call."""
         try:
             self.ask(op, body)
@@ -72,8 +76,9 @@ class Session:
             self.channel.post(op, body)
 
     def hold(self, op: str, body: Json) -> tuple[Json, Hold]:
+        changes = self.changes.count()
         return self.channel.call(
-            op, body, lambda reply, _: (reply["region"], Hold(self, reply["hold"], reply["region"]))
+            op, body, lambda reply, _: (reply["region"], Hold(self, reply["hold"], reply["region"], changes))
         )
 
     def slab(self, slab_id: str) -> Slab:
@@ -81,9 +86,4 @@ class Session:
 
 
 def _adopt_slab(reply: Json, exchange: Exchange) -> Slab:
-    descriptor = exchange.take_descriptor()
-    if descriptor is None:
-        raise BoltmemError(
-            "The slab's descriptor did not arrive: this process has too many open files. Raise ulimit -n."
-        )
-    return Slab(descriptor, reply["size"])
+    return Slab(exchange.require_descriptor(), reply["size"])

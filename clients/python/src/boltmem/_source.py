@@ -30,7 +30,7 @@ class Source(NamedTuple):
         raw = mapping.bytes(self.start, self.layout.length, (self.hold, siblings), writable=not self.sealed)
         array: NDArray[Any] = raw.view(dtype).reshape(self.layout.shape)
         if siblings is not None:
-            siblings[id(array)] = array
+            siblings.add(array)
         return array
 
     def unflagged_bytes(self, before: int = 0, after: int = 0) -> Bytes:

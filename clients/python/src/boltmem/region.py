@@ -40,7 +40,7 @@ class Region:
         self._closed = False
         self._mlx_guards: _mlx.Guards = {}
         if hold is not None:
-            client.holders[id(self)] = self
+            client.add_holder(self)
         if info["sealed"]:
             _sealing.freeze(info["id"])
 
@@ -261,7 +261,7 @@ class Region:
         client.check()
         self.close()
         if client.local and self._peer() is None:
-            client.session.tell("delete", {"region": self.id})
+            client.session.tell("delete", b'{"region":"%b"}' % self.id.encode())
         else:
             client.http.json("DELETE", path_of("regions", self.id), node=self._peer())
 
@@ -297,7 +297,8 @@ class Region:
         return self._update(self._own_client().http.json("POST", path_of("regions", self.id, action), body))
 
     def _update(self, info: Json) -> Region:
-        # Replies to two threads can arrive in either order, but a seal and a signal never go back.
+        # Replies to two threads can arrive in either order, but a seal, a failure and a signal never go back.
+        info["failure"] = self._info.get("failure") or info.get("failure")
         info["sealed"] |= self._info["sealed"]
         info["signal"] = max(info["signal"], self._info["signal"])
         self._info = info
@@ -310,13 +311,14 @@ class Region:
         session = self._own_client().session
         if hold is None:
             info, hold = session.hold("open", {"region": self.id})
-            self._client.holders[id(self)] = self
+            self._client.add_holder(self)
             self._hold = hold
             if self._closed:  # By another thread, meanwhile.
                 self._hold = None
-        else:
-            info = hold.describe()  # Another process may have sealed or failed it.
-        self._update(info)
+            self._update(info)
+        elif (changes := session.changes.count()) != hold.described_at:
+            self._update(hold.describe())  # Another process may have sealed or failed it.
+            hold.described_at = changes
         if self.failure is not None:
             raise RegionFailedError(f"Region {self.name or self.id} has failed: {self.failure}")
         return Source(self.id, hold, layout, self.sealed)

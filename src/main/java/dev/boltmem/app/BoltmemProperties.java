@@ -28,7 +28,9 @@ public record BoltmemProperties(
         @DefaultValue Rdma rdma,
         @DefaultValue Gpu gpu) {
 
-    public record Tcp(@DefaultValue("4") int streams) {}
+    public record Tcp(
+            @DefaultValue("4") int streams,
+            @DefaultValue("true") boolean sendfile) {}
 
     public record Rdma(
             @DefaultValue("true") boolean enabled,

@@ -31,6 +31,7 @@ import dev.boltmem.tcp.TcpService;
 import dev.boltmem.transfer.Broadcasts;
 import dev.boltmem.transfer.Leases;
 import dev.boltmem.transfer.Transfers;
+import dev.boltmem.worker.ChangeCounter;
 import dev.boltmem.worker.SocketFile;
 import dev.boltmem.worker.WorkerServer;
 import io.micrometer.core.instrument.Clock;
@@ -96,8 +97,10 @@ public final class Broker implements AutoCloseable {
             views = new RegionViews(identity, socket.path(), registrations);
             connections = new Connections(identity, ports, timers, clock);
             ports.awaitStart();
-            workers =
-                    own(new WorkerServer(identity, socket, settings.socketGroup() != null, regions, views, allocator));
+            ChangeCounter changes = own(new ChangeCounter());
+            regions.onChange(changes::increment);
+            workers = own(new WorkerServer(
+                    identity, socket, settings.socketGroup() != null, regions, views, allocator, changes));
             slabs.onRetirement(workers::announceRetirement);
 
             peers = new Peers(identity);
@@ -111,7 +114,7 @@ public final class Broker implements AutoCloseable {
             transfers =
                     new Transfers(identity, regions, waits, allocator, peers, topology, leases, timers, clock, meters);
             broadcasts = new Broadcasts(identity, regions, peers, topology, transfers, directories, clock);
-            peers.addService(new TcpService(settings.tcpStreams(), leases, timers));
+            peers.addService(new TcpService(settings.tcpStreams(), settings.tcpSendfile(), leases, timers));
             peers.addService(new RdmaService(identity, ports, leases, holds, clock));
             peerPort = settings.peering() == null ? null : openPeerPort(settings.peering(), timers, clock);
             own(this::stopWork);

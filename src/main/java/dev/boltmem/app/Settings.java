@@ -34,6 +34,7 @@ public record Settings(
         long slabBytes,
         @Nullable Peering peering,
         int tcpStreams,
+        boolean tcpSendfile,
         RdmaSettings rdma,
         String frameworkRoot) {
 
@@ -67,6 +68,7 @@ public record Settings(
                 size("boltmem.slab-size", properties.slabSize(), Slab.PAGE_BYTES, 1L << 44),
                 peering(properties),
                 (int) between("boltmem.tcp.streams", properties.tcp().streams(), 1, TcpService.MOST_STREAMS),
+                properties.tcp().sendfile() && !Os.isMac(),
                 rdma(properties.rdma()),
                 properties.gpu().frameworkRoot());
     }

@@ -124,6 +124,37 @@ public final class NativeSocket implements AutoCloseable {
         }
     }
 
+    /**
+     * Writes a vector that lies in the given memory, on Linux without a copy. The bytes must then stay as they are until
+     * the other end has read them.
+     */
+    public void lend(IoVector from, SharedMemory memory, int timeoutMs) throws IOException {
+        int file = memory.descriptor().acquire();
+        try {
+            while (!from.isEmpty()) {
+                from.consume(requireProgress(lendSome(from, file, memory.address(), timeoutMs), timeoutMs), null);
+            }
+        } finally {
+            memory.descriptor().release();
+        }
+    }
+
+    private long lendSome(IoVector from, int file, long fileAddress, int timeoutMs) throws IOException {
+        int fd = descriptor.acquire();
+        try {
+            return zeroOnTimeout(bm_lend(fd, from.address(), from.count(), file, fileAddress, timeoutMs), "write");
+        } finally {
+            descriptor.release();
+            Reference.reachabilityFence(from);
+        }
+    }
+
+    /** Bounds the bytes that wait unsent, and makes {@link #close} drop them. */
+    public void tuneForBulk(int mostUnsentBytes) throws IOException {
+        bm_tune_for_bulk(descriptor.acquire(), mostUnsentBytes);
+        descriptor.release();
+    }
+
     public void write(byte[] bytes, int timeoutMs) throws IOException {
         write(bytes, 0, null, timeoutMs);
     }
@@ -225,6 +256,10 @@ public final class NativeSocket implements AutoCloseable {
             byte[] ip, int ipSize, int scope, int port, String interfaceName, int timeoutMs);
 
     private static native long bm_send(int fd, long vectors, int count, int passedFd, int timeoutMs);
+
+    private static native long bm_lend(int fd, long vectors, int count, int file, long fileAddress, int timeoutMs);
+
+    private static native void bm_tune_for_bulk(int fd, int mostUnsentBytes);
 
     private static native long bm_receive(int fd, long vectors, int count, long passedFdAddress, int timeoutMs);
 

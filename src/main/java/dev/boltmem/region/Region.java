@@ -44,6 +44,7 @@ public final class Region {
     private final Description description;
     private final Range range;
     private final boolean remoteAccess;
+    private final Runnable onChange;
 
     private volatile Status status = new Status(false, 0, null, null);
     private volatile @Nullable Expiry expiry;
@@ -57,7 +58,7 @@ public final class Region {
     private @Nullable Set<Runnable> watchers;
     private volatile @Nullable CompletableFuture<String> checksum;
 
-    Region(String id, long sequence, NewRegion request, Range range) {
+    Region(String id, long sequence, NewRegion request, Range range, Runnable onChange) {
         this.id = id;
         this.sequence = sequence;
         this.name = request.name();
@@ -65,6 +66,7 @@ public final class Region {
         this.remoteAccess = request.remoteAccess();
         this.owner = request.owner();
         this.range = range;
+        this.onChange = onChange;
     }
 
     public String id() {
@@ -243,6 +245,7 @@ public final class Region {
     private void change(Runnable underLock) {
         synchronized (this) {
             underLock.run();
+            onChange.run();
         }
         tellWatchers();
     }

@@ -37,6 +37,8 @@ public final class Regions {
     private final Clock clock;
     private final Catalog catalog = new Catalog();
     private final List<Consumer<Region>> creationListeners = new CopyOnWriteArrayList<>();
+    private final List<Runnable> changeListeners = new CopyOnWriteArrayList<>();
+    private final Runnable tellOfChange = () -> changeListeners.forEach(Runnable::run);
     private long lastSequence;
 
     public Regions(
@@ -52,6 +54,11 @@ public final class Regions {
         this.registrations = registrations;
         this.remoteAccess = remoteAccess;
         this.clock = clock;
+    }
+
+    /** The listener runs after any region's seal, failure or signal, under that region's lock. */
+    public void onChange(Runnable listener) {
+        changeListeners.add(listener);
     }
 
     void onCreation(Consumer<Region> listener) {
@@ -86,7 +93,7 @@ public final class Regions {
     /** Memory for the broker's own use, in no list, and not zeroed. It is freed with its last hold. May block. */
     public Hold scratch(long size, Holder user) {
         NewRegion request = NewRegion.plain(null, Description.of(size, null, null, null), null);
-        Region region = new Region("scratch", 0, request, allocator.allocate(size, false));
+        Region region = new Region("scratch", 0, request, allocator.allocate(size, false), () -> {});
         Hold hold = holds.take(region, user);
         holds.end(region, "it is scratch memory");
         return hold;
@@ -107,7 +114,7 @@ public final class Regions {
     private synchronized Hold admit(NewRegion request, Range range, Holder maker) {
         checkAdmissible(request);
         lastSequence++;
-        Region region = new Region(node.id('r', lastSequence), lastSequence, request, range);
+        Region region = new Region(node.id('r', lastSequence), lastSequence, request, range, tellOfChange);
         catalog.add(region);
         if (request.ttlSeconds() != null) {
             catalog.setExpiry(region, expiryIn(request.ttlSeconds()));

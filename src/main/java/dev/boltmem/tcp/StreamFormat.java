@@ -10,13 +10,17 @@ import java.nio.ByteBuffer;
 /**
  * A data stream carries one request and its reply at a time. A request is a checked frame: the lease, and an offset and
  * a length for each piece. A reply is four zero bytes, the pieces' bytes and their CRC32C; or else four other bytes and
- * a checked frame with a problem. An empty request gets no reply.
+ * a checked frame with a problem. An empty request gets no reply: it keeps the stream alive, or confirms that a large
+ * reply has been read.
  */
 final class StreamFormat {
     /** Leaves room in one vectored call for a reply's first and last word. */
     static final int MOST_PIECES = IoVector.CAPACITY - 2;
 
     static final int MOST_REQUEST_BYTES = 8 + 16 * MOST_PIECES;
+
+    /** From this size a reply is confirmed, so that the sender may lend its pages to the socket until then. */
+    static final long LEAST_CONFIRMED_BYTES = 256 << 10;
 
     /** A stream that is silent for this long in the middle of a batch is replaced. */
     static final int STALL_TIMEOUT_MS = 10_000;

@@ -2,13 +2,13 @@ package dev.boltmem.tcp;
 
 import dev.boltmem.common.Threads;
 import dev.boltmem.peer.Peer;
-import dev.boltmem.peer.Sources;
 import dev.boltmem.platform.NativeSocket;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
+import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.slf4j.Logger;
@@ -26,13 +26,13 @@ final class Streams {
 
     private final Peer peer;
     private final TcpLink link;
-    private final Sources sources;
+    private final Function<NativeSocket, BatchSender> senders;
     private final Map<String, NativeSocket> bySlot = new ConcurrentHashMap<>();
 
-    Streams(Peer peer, TcpLink link, Sources sources) {
+    Streams(Peer peer, TcpLink link, Function<NativeSocket, BatchSender> senders) {
         this.peer = peer;
         this.link = link;
-        this.sources = sources;
+        this.senders = senders;
     }
 
     void keepDialling(int eachWay) {
@@ -73,7 +73,7 @@ final class Streams {
             if (slot.startsWith(TO_DIALER) == peer.isDialer()) {
                 link.fetchOver(socket, current);
             } else if (current.getAsBoolean()) {
-                new BatchSender(socket, sources).serve();
+                senders.apply(socket).serve();
             }
         } catch (IOException ended) {
             LOG.debug("A stream with {} ended: {}", peer.node(), ended.getMessage());

@@ -120,6 +120,9 @@ final class TcpLink implements Link {
         Problem refusal;
         try {
             refusal = fetcher.fetch(batch);
+            if (batch.bytes() >= StreamFormat.LEAST_CONFIRMED_BYTES) {
+                fetcher.keepAlive();
+            }
         } catch (IOException broken) {
             batch.fail(failure(Text.causeOf(broken)));
             throw broken;

@@ -10,12 +10,14 @@ public final class TcpService implements PeerService {
     public static final int MOST_STREAMS = 16;
 
     private final int streams;
+    private final boolean sendfile;
     private final Sources sources;
     private final Timers timers;
 
     /** The number of streams in each direction, which the dialling side decides. */
-    public TcpService(int streams, Sources sources, Timers timers) {
+    public TcpService(int streams, boolean sendfile, Sources sources, Timers timers) {
         this.streams = streams;
+        this.sendfile = sendfile;
         this.sources = sources;
         this.timers = timers;
     }
@@ -26,7 +28,7 @@ public final class TcpService implements PeerService {
             return;
         }
         TcpLink link = new TcpLink(peer, timers);
-        Streams connections = new Streams(peer, link, sources);
+        Streams connections = new Streams(peer, link, socket -> new BatchSender(socket, sources, sendfile));
         peer.replaceLink(null, link);
         peer.whenEnded(problem -> {
             connections.close();

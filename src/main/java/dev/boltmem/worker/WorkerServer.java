@@ -7,6 +7,7 @@ import dev.boltmem.common.Problem;
 import dev.boltmem.common.Text;
 import dev.boltmem.memory.Allocator;
 import dev.boltmem.memory.Slab;
+import dev.boltmem.platform.Descriptor;
 import dev.boltmem.platform.NativeSocket;
 import dev.boltmem.platform.Os;
 import dev.boltmem.region.Owner;
@@ -35,6 +36,7 @@ public final class WorkerServer implements AutoCloseable {
     private final Regions regions;
     private final RegionViews views;
     private final Allocator allocator;
+    private final ChangeCounter changes;
     private final Set<NativeSocket> sockets = ConcurrentHashMap.newKeySet();
     private final Set<Outbox> eventStreams = ConcurrentHashMap.newKeySet();
     private final AtomicLong lastWorker = new AtomicLong();
@@ -46,13 +48,15 @@ public final class WorkerServer implements AutoCloseable {
             boolean openToGroup,
             Regions regions,
             RegionViews views,
-            Allocator allocator) {
+            Allocator allocator,
+            ChangeCounter changes) {
         this.node = node;
         this.file = file;
         access = new SocketAccess(Os.userId(), openToGroup);
         this.regions = regions;
         this.views = views;
         this.allocator = allocator;
+        this.changes = changes;
         acceptor =
                 new Acceptor("worker", file.listener(), Limits.WORKER_CONNECTIONS, this::serve, WorkerServer::refuse);
     }
@@ -137,10 +141,10 @@ public final class WorkerServer implements AutoCloseable {
             while (true) {
                 Message request = nextRequest(socket);
                 try {
-                    if (request.op().equals("map")) {
-                        sendSlab(socket, request);
-                    } else {
-                        reply(socket, request, Message.OK, session.serve(request));
+                    switch (request.op()) {
+                        case "map" -> sendSlab(socket, request);
+                        case "changes" -> sendWith(changes.descriptor(), socket, request, Message.EMPTY);
+                        default -> reply(socket, request, Message.OK, session.serve(request));
                     }
                 } catch (RuntimeException failure) {
                     reply(socket, request, Message.ERROR, Problem.from(failure).body());
@@ -166,8 +170,12 @@ public final class WorkerServer implements AutoCloseable {
         if (slab == null) {
             throw Problem.of(Code.NOT_FOUND, "There is no slab %s. Open a region before mapping.", Text.quote(id));
         }
-        byte[] frame = Message.encode(Message.OK, request.id(), new WorkerProtocol.Mapped(id, slab.size()));
-        socket.write(frame, 0, slab.descriptor(), UNTIL_CLOSED_MS);
+        sendWith(slab.descriptor(), socket, request, new WorkerProtocol.Mapped(id, slab.size()));
+    }
+
+    private static void sendWith(Descriptor attached, NativeSocket socket, Message request, Object body)
+            throws IOException {
+        socket.write(Message.encode(Message.OK, request.id(), body), 0, attached, UNTIL_CLOSED_MS);
     }
 
     private static void reply(NativeSocket socket, Message request, String op, Object body) throws IOException {
