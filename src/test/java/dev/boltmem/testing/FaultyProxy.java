@@ -30,6 +30,7 @@ public final class FaultyProxy implements AutoCloseable {
     private final AtomicInteger connections = new AtomicInteger();
     private final Set<Socket> deceived = ConcurrentHashMap.newKeySet();
     private final AtomicReference<byte[]> bytesToDamage = new AtomicReference<>();
+    private volatile boolean frozen;
     private volatile long allowedBytes = Long.MAX_VALUE;
 
     public FaultyProxy(int targetPort) throws IOException {
@@ -70,7 +71,13 @@ public final class FaultyProxy implements AutoCloseable {
         deceived.addAll(dataSockets);
     }
 
+    /** Holds back all that is sent, heartbeats too. */
+    public void freeze() {
+        frozen = true;
+    }
+
     public void heal() {
+        frozen = false;
         allowedBytes = Long.MAX_VALUE;
         chunksToDamage.set(0);
     }
@@ -118,6 +125,9 @@ public final class FaultyProxy implements AutoCloseable {
                 }
                 if (isData.get() && count >= 4096) {
                     interfere(chunk, count, to);
+                }
+                while (frozen && !to.isClosed()) {
+                    Threads.sleep(5);
                 }
                 damageIfAwaited(chunk, count);
                 if (!deceived.contains(from)) {

@@ -152,6 +152,19 @@ class TransferFailureTest {
     }
 
     @Test
+    void aPullFromASilentPeerKeepsItsTimeoutAndGivesALateLeaseBack() {
+        path.freeze();
+        b.transfer("{'source': {'node': 'a', 'region': 'kv'}, 'destination': {'create': true}, 'timeoutMs': 100}")
+                .problem(502, "transfer_timeout");
+
+        path.heal();
+        // Its answer comes behind the lease.
+        b.get("/regions/kv?node=a").expect(200);
+        Eventually.holds(() -> assertThat(a.json("/holds").get("holds")).isEmpty());
+        b.get("/regions/kv").expect(404);
+    }
+
+    @Test
     void aLaterSignalWaitsForEarlierBytes() {
         String first = startStalled(", 'create': true", "");
         String second = a.startTransfer(push("", ", 'segments': [[0, 0, 1]], 'signal': 2, 'seal': true"));
