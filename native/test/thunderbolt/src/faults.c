@@ -21,6 +21,7 @@ static const struct {
     [FAULT_LOSE] = {"lose", " nth above "},
     [FAULT_CORRUPT] = {"corrupt", " nth above "},
     [FAULT_DROP] = {"drop", " above qps "},
+    [FAULT_HOLLOW] = {"hollow", " above "},
     [FAULT_SILENT] = {"silent", ""},
     [FAULT_IDLE_DEATH] = {"idle_death", " ms "},
     [FAULT_THROTTLE] = {"throttle", " rate "},

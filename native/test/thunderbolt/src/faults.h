@@ -8,6 +8,7 @@ enum fault_kind {
     FAULT_LOSE,
     FAULT_CORRUPT,
     FAULT_DROP,
+    FAULT_HOLLOW,
     FAULT_SILENT,
     FAULT_IDLE_DEATH,
     FAULT_THROTTLE,

@@ -28,6 +28,7 @@ struct inbox_memory {
     _Alignas(128) _Atomic uint64_t messages_announced;
     _Atomic uint64_t bytes_written;
     uint32_t message_bytes[QUEUE_SLOTS];
+    bool message_is_hollow[QUEUE_SLOTS];
 
     // Written by both.
     _Alignas(128) _Atomic uint64_t last_traffic_ns;

@@ -27,7 +27,7 @@ struct request {
     struct mr *mr;
     uint8_t *address;
     uint32_t length;
-    bool lost, corrupted;
+    bool lost, corrupted, hollow;
 };
 
 struct work_queue {

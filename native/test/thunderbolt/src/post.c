@@ -96,6 +96,11 @@ static bool is_dropped(const struct qp *qp, uint32_t bytes) {
     return qp->drops && bytes > qp->drops_above;
 }
 
+static bool is_hollow(const struct qp *qp, uint32_t bytes) {
+    const struct fault *hollow = next_fault(qp->port, FAULT_HOLLOW, NULL);
+    return hollow && bytes > hollow->above;
+}
+
 // Tells the peer that a message is coming, unless a fault takes it.
 static void announce(struct qp *qp, struct request *send) {
     send->lost = is_chosen(qp, FAULT_LOSE, "lose", send->length) || is_dropped(qp, send->length);
@@ -105,7 +110,9 @@ static void announce(struct qp *qp, struct request *send) {
         return;
     }
     send->corrupted = is_chosen(qp, FAULT_CORRUPT, "corrupt", send->length);
+    send->hollow = is_hollow(qp, send->length);
     struct inbox_memory *peer = qp->peer.memory;
+    peer->message_is_hollow[peer->messages_announced % QUEUE_SLOTS] = send->hollow;
     peer->message_bytes[peer->messages_announced % QUEUE_SLOTS] = send->length;
     peer->messages_announced++;
 }

@@ -51,7 +51,9 @@ static uint64_t push_chunk(struct qp *qp, const struct request *send, uint64_t n
         return 0;
     }
     uint8_t *chunk = peer->ring + position % INBOX_RING_BYTES;
-    memcpy(chunk, send->address + offset, bytes);
+    if (!send->hollow) {
+        memcpy(chunk, send->address + offset, bytes);
+    }
     uint64_t middle = send->length / 2;
     if (send->corrupted && middle >= offset && middle < offset + bytes) {
         chunk[middle - offset] ^= 1;
@@ -107,7 +109,7 @@ static void pull(struct qp *qp) {
         uint32_t length = inbox->message_bytes[queue->finished % QUEUE_SLOTS];
         bool fits = frames_in(length) == frames_in(receive->length) && length <= writable_bytes(receive);
         uint64_t bytes = smaller(smaller(length - queue->bytes_moved, end - position), contiguous_bytes(position));
-        if (fits) {
+        if (fits && !inbox->message_is_hollow[queue->finished % QUEUE_SLOTS]) {
             memcpy(receive->address + queue->bytes_moved, inbox->ring + position % INBOX_RING_BYTES, bytes);
         }
         inbox->bytes_read = position += bytes;

@@ -107,6 +107,23 @@ TEST(corruption_flips_one_bit_of_one_message) {
     CHECK(delivers(&left, &right, MIB));
 }
 
+TEST(a_hollow_message_completes_at_both_ends_and_moves_nothing) {
+    connect_both("");
+    set_fault(FAULT, "hollow above=4096");
+    fill(left.buffer, MIB, 1);
+    fill(right.buffer, MIB, 2);
+    fill(right.buffer + MIB, MIB, 2);
+    post_recv(&right, 0, MIB);
+    post_send(&left, 0, MIB);
+    CHECK_EQUAL(next_completion(&left).status, IBV_WC_SUCCESS);
+    struct ibv_wc received = next_completion(&right);
+    CHECK(received.status == IBV_WC_SUCCESS && received.byte_len == MIB);
+    CHECK_EQUAL(memcmp(right.buffer, right.buffer + MIB, MIB), 0);
+    CHECK(delivers(&left, &right, 4096));
+    set_fault(FAULT, NULL);
+    CHECK(delivers(&left, &right, MIB));
+}
+
 TEST(a_silent_port_completes_nothing_until_it_wakes) {
     connect_both("");
     set_fault(FAULT, "silent");
