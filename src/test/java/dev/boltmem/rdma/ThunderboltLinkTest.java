@@ -10,6 +10,7 @@ import dev.boltmem.testing.SimulatedMac;
 import dev.boltmem.testing.TestBroker;
 import dev.boltmem.transfer.LinkConformance;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.AfterAll;
@@ -87,6 +88,28 @@ class ThunderboltLinkTest extends LinkConformance {
 
         near.transfer(push(", 'create': true", "")).expect(200);
         Eventually.holds(() -> assertThat(copied.get()).containsExactly(before.get(0) + 5, before.get(1) + 5));
+    }
+
+    /** Each node's transfers to a region run in order, but beside the other node's. */
+    @Test
+    void aBatchIsCheckedBeforeAnotherTransferOverwritesIt() {
+        List<TestBroker> acceptors = List.of(near, far);
+        far.create("destination", 16 * MIB);
+        for (int i = 0; i < 2; i++) {
+            near.create("source" + i, Bytes.random(16 * MIB, i));
+        }
+        List<String> started = new ArrayList<>();
+        for (int i = 0; i < 16; i++) {
+            started.add(acceptors
+                    .get(i % 2)
+                    .startTransfer("{'source': {'node': 'near', 'region': 'source" + i % 2
+                            + "'}, 'destination': {'node': 'far', 'region': 'destination'}, 'transport': 'rdma'}"));
+        }
+
+        for (int i = 0; i < started.size(); i++) {
+            JsonNode transfer = acceptors.get(i % 2).awaitTransfer(started.get(i));
+            assertThat(transfer.get("state").asString()).as(transfer.toString()).isEqualTo("succeeded");
+        }
     }
 
     @Test

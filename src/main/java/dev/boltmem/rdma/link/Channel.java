@@ -64,9 +64,15 @@ final class Channel {
         side.sendJson(SideChannel.Type.HELLO, 0, ownHello);
     }
 
-    /** Handles one frame from the peer. */
+    /** Handles the frames that have come from the peer. Call when the side channel can be read. */
     void receive() throws IOException {
-        ByteBuffer frame = side.receive();
+        side.readAvailable();
+        for (ByteBuffer frame = side.nextFrame(); frame != null; frame = side.nextFrame()) {
+            handle(frame);
+        }
+    }
+
+    private void handle(ByteBuffer frame) throws IOException {
         try {
             SideChannel.Type type = SideChannel.typeOf(frame);
             long batch = frame.getLong();
@@ -128,7 +134,7 @@ final class Channel {
         return flow;
     }
 
-    /** Takes completions, and posts what they make room for. Returns true if there were any. */
+    /** Takes completions, and posts what they make room for. Returns true if it had any work. */
     boolean pump() throws IOException {
         if (inflow == null || outflow == null || queuePair == null) {
             return false;
@@ -147,12 +153,12 @@ final class Channel {
                 inflow.onCompletion(request, queuePair.completedLength(i));
             }
         }
-        inflow.advance();
-        outflow.advance();
+        boolean read = inflow.advance();
+        read |= outflow.advance();
         if (!up) {
             continueTest(inflow);
         }
-        return count > 0;
+        return count > 0 || read;
     }
 
     private void continueTest(Inflow from) throws IOException {
@@ -169,6 +175,10 @@ final class Channel {
 
     boolean awaitsCompletions() {
         return inflow != null && outflow != null && (inflow.awaitsCompletions() || outflow.awaitsCompletions());
+    }
+
+    boolean hasBatches() {
+        return inflow != null && outflow != null && !(inflow.isIdle() && outflow.isIdle());
     }
 
     /** Checks the deadlines, and keeps an idle link from dying. */

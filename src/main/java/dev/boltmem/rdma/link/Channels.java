@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** The link process's channels: one on Thunderbolt, and one for each peer on a switched network. */
@@ -67,16 +68,16 @@ final class Channels {
         }
     }
 
-    /** Returns true if anything completed. */
+    /** Returns true if any had work. */
     boolean pumpAll() throws IOException {
         progressed = false;
         withEach(pump);
         return progressed;
     }
 
-    boolean awaitCompletions() {
+    boolean any(Predicate<Channel> condition) {
         for (int i = 0; i < open.size(); i++) {
-            if (open.get(i).awaitsCompletions()) {
+            if (condition.test(open.get(i))) {
                 return true;
             }
         }

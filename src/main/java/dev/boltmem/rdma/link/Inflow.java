@@ -3,13 +3,12 @@ package dev.boltmem.rdma.link;
 import dev.boltmem.common.Code;
 import dev.boltmem.common.Problem;
 import dev.boltmem.peer.Batch;
-import dev.boltmem.platform.Checksum;
 import dev.boltmem.platform.RawMemory;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
-import java.util.ArrayDeque;
-import java.util.Deque;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -21,6 +20,7 @@ final class Inflow {
     private static final class Wanted {
         final long id;
         final MessagePlan plan;
+        final BatchChecksum checksum;
         /** Null for a probe. */
         final @Nullable MappedSlab slab;
 
@@ -40,6 +40,7 @@ final class Inflow {
             this.id = id;
             this.plan = plan;
             this.slab = slab;
+            checksum = new BatchChecksum(plan);
             total = plan.messages();
         }
     }
@@ -49,8 +50,9 @@ final class Inflow {
 
     private final Wiring wiring;
     private final Window window;
-    private final Checksum checksum = new Checksum();
-    private final Deque<Wanted> batches = new ArrayDeque<>();
+    /** Oldest first, and walked by index, which allocates nothing. */
+    private final List<Wanted> batches = new ArrayList<>();
+
     private long lastProbeId;
     private long lastProgressNanos = System.nanoTime();
     private long lastNoticeNanos;
@@ -93,9 +95,9 @@ final class Inflow {
             lastProgressNanos = System.nanoTime();
         }
         batches.add(batch);
-        ByteBuffer frame = SideChannel.frame(SideChannel.Type.REQUEST, batch.id, 8 + batch.plan.encodedBytes());
-        batch.plan.encode(frame.putLong(lease));
-        wiring.side().send(frame);
+        ByteBuffer body = wiring.side().begin(SideChannel.Type.REQUEST, batch.id, 8 + batch.plan.encodedBytes());
+        batch.plan.encode(body.putLong(lease));
+        wiring.side().sendBegun();
     }
 
     /** Posted receives cannot be taken back, so the batch ends with them, and they are drained. */
@@ -127,7 +129,7 @@ final class Inflow {
     }
 
     void onCompletion(long id, int length) throws IOException {
-        Wanted batch = batches.peekFirst();
+        Wanted batch = arriving();
         if (batch == null || batch.completed == batch.posted) {
             throw new IOException("the device completed a receive that was never posted");
         }
@@ -139,10 +141,9 @@ final class Inflow {
                     + plan.frames(message) * LinkProtocol.FRAME_BYTES + ", so one was lost");
         }
         if (staged == 0) {
-            checksum.add(plan.address(plan.firstPiece(message)), plan.size(message));
             batch.directBytes += plan.size(message);
         } else {
-            checksum.add(staged, plan.size(message));
+            batch.checksum.readStaged(message, staged);
             batch.stagedBytes += plan.size(message);
             if (batch.slab != null) {
                 scatter(plan, message, staged);
@@ -163,16 +164,46 @@ final class Inflow {
         }
     }
 
-    /** Ends the batches that are complete, and posts what there is room for. */
-    void advance() throws IOException {
-        Wanted batch = batches.peekFirst();
-        while (batch != null && batch.sentChecksum != null && batch.completed == batch.total) {
-            finish(batches.removeFirst(), batch.sentChecksum == checksum.value());
-            batch = batches.peekFirst();
+    /** The one batch that may have receives posted: all before it have arrived in full. */
+    private @Nullable Wanted arriving() {
+        for (int i = 0; i < batches.size(); i++) {
+            if (batches.get(i).completed < batches.get(i).total) {
+                return batches.get(i);
+            }
         }
-        if (batch != null && batch.ready) {
-            postReceives(batch);
+        return null;
+    }
+
+    /** Posts what there is room for, checks a slice, and ends what is checked. Returns true if it read any bytes. */
+    boolean advance() throws IOException {
+        Wanted arriving = arriving();
+        if (arriving != null && arriving.ready && !wouldOverwriteUnchecked(arriving)) {
+            postReceives(arriving);
         }
+        boolean read = false;
+        for (int i = 0; i < batches.size() && !read; i++) {
+            read = batches.get(i).checksum.readSlice(batches.get(i).completed);
+        }
+        while (!batches.isEmpty()) {
+            Wanted oldest = batches.get(0);
+            if (oldest.sentChecksum == null || !oldest.checksum.covers(oldest.total)) {
+                break;
+            }
+            batches.remove(0);
+            finish(oldest, oldest.sentChecksum == oldest.checksum.value());
+        }
+        return read;
+    }
+
+    /** Two transfers may have one destination. */
+    private boolean wouldOverwriteUnchecked(Wanted batch) {
+        for (int i = 0; !batches.get(i).equals(batch); i++) {
+            Wanted earlier = batches.get(i);
+            if (!earlier.checksum.covers(earlier.total) && earlier.plan.mayOverlap(batch.plan)) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private void postReceives(Wanted batch) throws IOException {
@@ -208,7 +239,6 @@ final class Inflow {
     }
 
     private void finish(Wanted batch, boolean intact) throws IOException {
-        checksum.reset();
         lastProgressNanos = System.nanoTime();
         if (batch.slab == null) {
             if (!intact) {
@@ -234,22 +264,24 @@ final class Inflow {
 
     /** A dead peer, and a lost message, show only as silence. */
     void checkDeadline() throws IOException {
-        Wanted batch = batches.peekFirst();
-        if (batch == null) {
+        if (batches.isEmpty()) {
             return;
         }
         boolean someoneWaits = batches.stream().anyMatch(each -> each.stopped);
         long limit = Math.min(wiring.stallTimeoutNanos(), someoneWaits ? STOPPED_STALL_NANOS : Long.MAX_VALUE);
         if (quietNanos() > limit) {
-            throw new IOException("nothing arrived for " + TimeUnit.NANOSECONDS.toMillis(limit) + " ms, with "
-                    + (batch.posted - batch.completed) + " receives posted: a message was lost, or the peer is silent");
+            int waiting = batches.stream()
+                    .mapToInt(each -> each.posted - each.completed)
+                    .sum();
+            throw new IOException("nothing arrived for " + TimeUnit.NANOSECONDS.toMillis(limit) + " ms, with " + waiting
+                    + " receives posted: a message was lost, or the peer is silent");
         }
     }
 
     private @Nullable Wanted find(long id) {
-        for (Wanted batch : batches) {
-            if (batch.id == id) {
-                return batch;
+        for (int i = 0; i < batches.size(); i++) {
+            if (batches.get(i).id == id) {
+                return batches.get(i);
             }
         }
         return null;

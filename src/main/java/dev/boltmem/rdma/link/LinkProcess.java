@@ -16,7 +16,7 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 
 /**
- * The child process that makes every verbs call for one port, from one thread. It spins while requests are completing,
+ * The child process that makes every verbs call for one port, from one thread. It spins while batches are moving,
  * and sleeps in poll otherwise.
  */
 public final class LinkProcess {
@@ -90,14 +90,12 @@ public final class LinkProcess {
         if (memory.hasWork()) {
             return 0;
         }
-        if (!channels.awaitCompletions()) {
-            return TICK_MS;
+        // Also while it waits for credit, which is due sooner than a sleeping thread would wake.
+        if (quietNanos <= SPIN_NANOS && channels.any(Channel::hasBatches)) {
+            Os.yieldProcessor();
+            return 0;
         }
-        if (quietNanos > SPIN_NANOS) {
-            return 1;
-        }
-        Os.yieldProcessor();
-        return 0;
+        return channels.any(Channel::awaitsCompletions) ? 1 : TICK_MS;
     }
 
     private void checkPort() throws IOException {
@@ -124,7 +122,7 @@ public final class LinkProcess {
         broker.tell(LinkProtocol.STATUS, port.status(starting));
     }
 
-    /** Handles one message from each socket that has one. Returns false if none had in time. */
+    /** Handles what has come on each socket. Returns false if nothing came in time. */
     private boolean readSockets(int timeoutMs) throws IOException {
         List<Channel> open = channels.open();
         sockets.clear();

@@ -28,6 +28,8 @@ final class MessagePlan {
     private int[] firstPieces = new int[16];
     private int[] sizes = new int[16];
     private int messages;
+    private long lowestAddress = Long.MAX_VALUE;
+    private long endAddress;
 
     private MessagePlan() {}
 
@@ -54,6 +56,8 @@ final class MessagePlan {
                     stagingRoom -= length;
                 }
                 plan.add(triples[i] + done, address, length, startsMessage);
+                plan.lowestAddress = Math.min(plan.lowestAddress, address);
+                plan.endAddress = Math.max(plan.endAddress, address + length);
                 done += length;
             }
         }
@@ -166,6 +170,11 @@ final class MessagePlan {
 
     int length(int piece) {
         return lengths[piece];
+    }
+
+    /** For the receiver's plans. False only if they share no byte of their destinations. */
+    boolean mayOverlap(MessagePlan other) {
+        return lowestAddress < other.endAddress && other.lowestAddress < endAddress;
     }
 
     /** Whether the device can reach this message's bytes where they are, at this end. */

@@ -3,13 +3,12 @@ package dev.boltmem.rdma.link;
 import static java.util.Objects.requireNonNull;
 
 import dev.boltmem.common.Problem;
-import dev.boltmem.platform.Checksum;
 import dev.boltmem.platform.RawMemory;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
-import java.util.LinkedHashMap;
-import java.util.Map;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -19,6 +18,7 @@ final class Outflow {
     private static final class Asked {
         final long id;
         final MessagePlan plan;
+        final BatchChecksum checksum;
         final boolean probe;
 
         @Nullable
@@ -37,6 +37,7 @@ final class Outflow {
             this.id = id;
             this.plan = plan;
             this.probe = probe;
+            checksum = new BatchChecksum(plan);
             total = plan.messages();
         }
     }
@@ -45,15 +46,19 @@ final class Outflow {
 
     private final Wiring wiring;
     private final Window window;
-    private final Checksum checksum = new Checksum();
-    private final Map<Long, Asked> batches = new LinkedHashMap<>();
+    /** Oldest first, and walked by index, which allocates nothing. */
+    private final List<Asked> batches = new ArrayList<>();
+
     private final SplittableRandom probeBytes = new SplittableRandom();
-    private @Nullable Asked current;
     private long lastProgressNanos;
 
     Outflow(Wiring wiring) {
         this.wiring = wiring;
         window = new Window(wiring.queuePair().depth(), wiring.staging(), 1, wiring.messageBytes());
+    }
+
+    boolean isIdle() {
+        return batches.isEmpty();
     }
 
     boolean awaitsCompletions() {
@@ -63,9 +68,10 @@ final class Outflow {
     void onRequest(long id, ByteBuffer request) throws IOException {
         long lease = request.getLong();
         Asked batch = new Asked(id, MessagePlan.decode(request, wiring.messageBytes()), lease == Wiring.PROBE);
-        if (batches.size() == MOST_BATCHES || batches.putIfAbsent(id, batch) != null) {
+        if (batches.size() == MOST_BATCHES || find(id) != null) {
             throw new ProtocolException("the peer asked for too many batches, or for one twice");
         }
+        batches.add(batch);
         if (batch.probe) {
             markReady(batch);
         } else {
@@ -74,7 +80,7 @@ final class Outflow {
     }
 
     void onPinned(LinkProtocol.Pinned pinned, MemoryTable memory) throws IOException {
-        Asked batch = requireNonNull(batches.get(pinned.batch()));
+        Asked batch = requireNonNull(find(pinned.batch()));
         try {
             if (pinned.error() != null) {
                 throw pinned.error().toProblem();
@@ -95,7 +101,7 @@ final class Outflow {
     }
 
     void onCredit(long id, int credit) throws IOException {
-        Asked batch = batches.get(id);
+        Asked batch = find(id);
         if (batch == null || credit < batch.credit || credit > batch.total) {
             throw new ProtocolException("the peer granted credit that fits no batch");
         }
@@ -104,46 +110,57 @@ final class Outflow {
 
     /** The batch may have been refused, or sent in full, meanwhile. */
     void onStop(long id) {
-        Asked batch = batches.get(id);
+        Asked batch = find(id);
         if (batch != null) {
             batch.total = batch.credit;
         }
     }
 
     void onCompletion(long id) throws IOException {
-        Asked batch = current;
-        if (batch == null || batch.completed == batch.posted) {
-            throw new IOException("the device completed a send that was never posted");
-        }
-        window.complete(id, batch.plan.frames(batch.completed++));
-        lastProgressNanos = System.nanoTime();
-    }
-
-    void advance() throws IOException {
-        for (Asked batch = next(); batch != null && batch.ready; batch = next()) {
-            postSends(batch);
-            if (batch.posted == batch.total && !batch.doneSent) {
-                batch.doneSent = true;
-                wiring.side().send(SideChannel.Type.DONE, batch.id, checksum.value());
-                checksum.reset();
-            }
-            if (batch.completed < batch.total) {
+        for (int i = 0; i < batches.size(); i++) {
+            Asked batch = batches.get(i);
+            if (batch.completed < batch.posted) {
+                window.complete(id, batch.plan.frames(batch.completed++));
+                lastProgressNanos = System.nanoTime();
                 return;
             }
-            retire(batch);
         }
+        throw new IOException("the device completed a send that was never posted");
     }
 
-    private @Nullable Asked next() {
-        if (current == null && !batches.isEmpty()) {
-            current = batches.values().iterator().next();
+    /** Posts what there is credit for, sums a slice, and ends what is sent. Returns true if it read any bytes. */
+    boolean advance() throws IOException {
+        boolean earlierPosted = true;
+        for (int i = 0; i < batches.size() && earlierPosted && batches.get(i).ready; i++) {
+            postSends(batches.get(i));
+            earlierPosted = batches.get(i).posted == batches.get(i).total;
         }
-        return current;
+        boolean read = false;
+        for (int i = 0; i < batches.size(); i++) {
+            Asked batch = batches.get(i);
+            read = read || batch.checksum.readSlice(batch.posted);
+            if (batch.ready && !batch.doneSent && batch.checksum.covers(batch.total)) {
+                batch.doneSent = true;
+                wiring.side().send(SideChannel.Type.DONE, batch.id, batch.checksum.value());
+            }
+        }
+        while (!batches.isEmpty() && batches.get(0).doneSent && batches.get(0).completed == batches.get(0).total) {
+            retire(batches.get(0));
+        }
+        return read;
+    }
+
+    private @Nullable Asked find(long id) {
+        for (int i = 0; i < batches.size(); i++) {
+            if (batches.get(i).id == id) {
+                return batches.get(i);
+            }
+        }
+        return null;
     }
 
     private void retire(Asked batch) {
-        batches.remove(batch.id);
-        current = batch.equals(current) ? null : current;
+        batches.remove(batch);
         if (!batch.probe) {
             wiring.broker()
                     .tell(
@@ -173,9 +190,9 @@ final class Outflow {
                 batch.directBytes += plan.size(message);
             } else {
                 stage(batch, message, address);
+                batch.checksum.readStaged(message, address);
                 batch.stagedBytes += plan.size(message);
             }
-            checksum.add(address, plan.size(message));
             wiring.queuePair().postSend(id, address, plan.frames(message) * LinkProtocol.FRAME_BYTES, lkey);
             batch.posted++;
         }

@@ -1,19 +1,22 @@
 package dev.boltmem.rdma.link;
 
 import dev.boltmem.common.Json;
+import dev.boltmem.platform.IoVector;
 import dev.boltmem.platform.NativeSocket;
+import dev.boltmem.platform.RawMemory;
+import dev.boltmem.wire.Framing;
 import dev.boltmem.wire.Message;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
+import java.util.List;
+import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The TCP connection between two link processes, for all that is not payload. Receives match sends strictly in order
  * and by length, so none of this could share the queue pair. docs/protocols.md lists the frames.
  */
-@SuppressWarnings("ByteBufferBackingArray") // Each frame is a whole array of its own.
 final class SideChannel {
     enum Type {
         HELLO,
@@ -35,65 +38,147 @@ final class SideChannel {
         }
     }
 
-    private static final Type[] TYPES = Type.values();
+    /** Native memory that all the frames of one direction pass through, so that none allocates. */
+    private static final class Buffer {
+        final ByteBuffer bytes;
+        private final long address;
+        private final IoVector vector = new IoVector(1);
+        private final CRC32C crc = new CRC32C();
+
+        Buffer(int capacity) {
+            bytes = ByteBuffer.allocateDirect(capacity);
+            address = RawMemory.addressOf(bytes);
+        }
+
+        /** Leaves the position and the limit at the end. */
+        int checksum(int start, int end) {
+            crc.reset();
+            crc.update(bytes.limit(end).position(start));
+            return (int) crc.getValue();
+        }
+
+        IoVector between(int start, int end) {
+            vector.clear();
+            vector.add(address + start, end - start);
+            return vector;
+        }
+    }
+
+    private static final List<Type> TYPES = List.of(Type.values());
     private static final int MOST_FRAME_BYTES = 1 << 20;
+    private static final int FIRST_BUFFER_BYTES = 4096;
+    private static final int LENGTH_BYTES = 4;
+    /** A damaged offset in a request would bring the wrong bytes with a good checksum, so frames have their own. */
+    private static final int CHECKSUM_BYTES = 4;
+
+    private static final int TYPE_AND_BATCH_BYTES = 9;
 
     final NativeSocket socket;
     private final int timeoutMs;
+    private Buffer outgoing = new Buffer(FIRST_BUFFER_BYTES);
+    private Buffer incoming = new Buffer(FIRST_BUFFER_BYTES);
+    private int unreadStart;
+    private int unreadEnd;
 
     SideChannel(NativeSocket socket, long timeoutMs) {
         this.socket = socket;
         this.timeoutMs = (int) timeoutMs;
     }
 
-    /** Starts a frame with room for exactly this many more bytes. */
-    static ByteBuffer frame(Type type, long batch, int moreBytes) {
-        return ByteBuffer.allocate(13 + moreBytes)
-                .putInt(9 + moreBytes)
-                .put((byte) Arrays.asList(TYPES).indexOf(type))
+    /** Starts a frame. Put exactly this many bytes into the result, and call {@link #sendBegun}. */
+    ByteBuffer begin(Type type, long batch, int bodyBytes) {
+        int length = TYPE_AND_BATCH_BYTES + bodyBytes;
+        if (LENGTH_BYTES + length + CHECKSUM_BYTES > outgoing.bytes.capacity()) {
+            outgoing = new Buffer(2 * length);
+        }
+        return outgoing.bytes
+                .clear()
+                .putInt(length)
+                .put((byte) TYPES.indexOf(type))
                 .putLong(batch);
     }
 
-    void send(ByteBuffer frame) throws Lost {
+    void sendBegun() throws Lost {
+        int end = outgoing.bytes.position();
+        int checksum = outgoing.checksum(0, end);
+        outgoing.bytes.clear().putInt(end, checksum);
         try {
-            socket.write(frame.array(), timeoutMs);
+            socket.write(outgoing.between(0, end + CHECKSUM_BYTES), timeoutMs);
         } catch (IOException failure) {
             throw lost(failure);
         }
     }
 
     void send(Type type, long batch) throws Lost {
-        send(frame(type, batch, 0));
+        begin(type, batch, 0);
+        sendBegun();
     }
 
     void send(Type type, long batch, int value) throws Lost {
-        send(frame(type, batch, 4).putInt(value));
+        begin(type, batch, Integer.BYTES).putInt(value);
+        sendBegun();
     }
 
     void sendJson(Type type, long batch, Object body) throws Lost {
         byte[] json = Json.MAPPER.writeValueAsBytes(body);
-        send(frame(type, batch, json.length).put(json));
+        begin(type, batch, json.length).put(json);
+        sendBegun();
     }
 
-    /** Call when the socket can be read. Returns the frame after its length. */
-    ByteBuffer receive() throws Lost {
+    /** Takes what has arrived, without waiting. Call only once {@link #nextFrame} has no more. */
+    void readAvailable() throws Lost {
+        ByteBuffer unread = incoming.bytes.limit(unreadEnd).position(unreadStart);
+        unreadEnd -= unreadStart;
+        unreadStart = 0;
+        if (unreadEnd == unread.capacity()) {
+            incoming = new Buffer(2 * unreadEnd);
+            incoming.bytes.put(unread);
+        } else {
+            unread.compact();
+        }
         try {
-            return ByteBuffer.wrap(Message.readFrame(socket, MOST_FRAME_BYTES, timeoutMs));
+            unreadEnd += (int) socket.readSome(incoming.between(unreadEnd, incoming.bytes.capacity()), 0);
         } catch (IOException failure) {
             throw lost(failure);
         }
     }
 
+    /** The next whole frame, after its length, which is good until the next call. Null if there is none yet. */
+    @Nullable
+    ByteBuffer nextFrame() throws ProtocolException {
+        int start = unreadStart + LENGTH_BYTES;
+        if (start > unreadEnd) {
+            return null;
+        }
+        long length = Integer.toUnsignedLong(incoming.bytes.clear().getInt(unreadStart));
+        if (length > MOST_FRAME_BYTES) {
+            throw new ProtocolException(
+                    "the peer sent a frame of " + length + " bytes, above the limit of " + MOST_FRAME_BYTES);
+        }
+        if (length + CHECKSUM_BYTES > unreadEnd - start) {
+            return null;
+        }
+        int end = start + (int) length;
+        int sentChecksum = incoming.bytes.getInt(end);
+        if (incoming.checksum(unreadStart, end) != sentChecksum) {
+            throw Framing.damaged();
+        }
+        unreadStart = end + CHECKSUM_BYTES;
+        return incoming.bytes.position(start);
+    }
+
     static Type typeOf(ByteBuffer frame) throws ProtocolException {
         int type = Byte.toUnsignedInt(frame.get());
-        if (type >= TYPES.length) {
+        if (type >= TYPES.size()) {
             throw new ProtocolException("the peer sent a frame of unknown type " + type);
         }
-        return TYPES[type];
+        return TYPES.get(type);
     }
 
     static <T> T json(ByteBuffer frame, Class<T> type) {
-        return Message.parse(frame.array(), frame.position(), type);
+        byte[] json = new byte[frame.remaining()];
+        frame.get(json);
+        return Message.parse(json, 0, type);
     }
 
     private static Lost lost(IOException failure) {
