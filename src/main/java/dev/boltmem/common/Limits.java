@@ -16,6 +16,9 @@ public final class Limits {
     public static final int DIMENSIONS = 32;
     public static final int REGIONS = 262_144;
     public static final int PAGE_LENGTH = 10_000;
+    /** Each keeps one of the server's 200 threads. */
+    public static final int LISTS_BEING_SENT = 64;
+
     public static final long WAIT_MS = 3_600_000;
     public static final long TTL_SECONDS = 10L * 365 * 24 * 3600;
     public static final int WORKER_CONNECTIONS = 1024;
@@ -55,6 +58,7 @@ public final class Limits {
     public static final long PARSING_BYTES = HEAP_MIB * Sizes.MIB * 3 / 32;
     public static final long QUEUED_TRANSFER_BYTES = HEAP_MIB * Sizes.MIB / 16;
     public static final long BUFFERED_BODY_BYTES = HEAP_MIB * Sizes.MIB / 32;
+    public static final long WORKER_FRAMES_BYTES = HEAP_MIB * Sizes.MIB / 64;
     public static final long TRANSFER_HISTORY_BYTES = HEAP_MIB * Sizes.MIB / 64;
 
     private Limits() {}

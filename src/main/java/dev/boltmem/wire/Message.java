@@ -63,12 +63,11 @@ public final class Message {
 
     /** Reads a four-byte length and that many bytes. */
     public static byte[] readFrame(NativeSocket socket, int mostBytes, int timeoutMs) throws IOException {
-        long length = Integer.toUnsignedLong(
-                ByteBuffer.wrap(socket.read(4, timeoutMs)).getInt());
-        if (length > mostBytes) {
-            throw new ProtocolException("a frame of " + length + " bytes is above the limit of " + mostBytes);
-        }
-        return socket.read((int) length, timeoutMs);
+        return socket.read(readLength(socket, mostBytes, timeoutMs), timeoutMs);
+    }
+
+    public static int readLength(NativeSocket socket, int mostBytes, int timeoutMs) throws IOException {
+        return Framing.PLAIN.readLength(socket, mostBytes, timeoutMs);
     }
 
     /** Takes a frame without its length. */

@@ -40,6 +40,7 @@ public final class WorkerServer implements AutoCloseable {
     private final Set<NativeSocket> sockets = ConcurrentHashMap.newKeySet();
     private final Set<Outbox> eventStreams = ConcurrentHashMap.newKeySet();
     private final AtomicLong lastWorker = new AtomicLong();
+    private final Requests requests = new Requests();
     private final Acceptor acceptor;
 
     public WorkerServer(
@@ -80,7 +81,7 @@ public final class WorkerServer implements AutoCloseable {
     private void serve(NativeSocket socket) {
         sockets.add(socket);
         try {
-            Message hello = Message.read(socket, Limits.JSON_BODY_BYTES, HELLO_TIMEOUT_MS);
+            Message hello = Message.read(socket, Requests.SMALL_BYTES, HELLO_TIMEOUT_MS);
             Owner owner = admit(socket.credentials());
             byte[] welcome = Message.encode(
                     Message.OK,
@@ -129,7 +130,7 @@ public final class WorkerServer implements AutoCloseable {
             stream.send(welcome);
         }
         try {
-            nextRequest(socket);
+            nextRequest(socket).close();
             throw new ProtocolException("an events connection takes no requests");
         } finally {
             eventStreams.remove(stream);
@@ -139,33 +140,37 @@ public final class WorkerServer implements AutoCloseable {
     private void answerRequests(NativeSocket socket, Owner owner) throws IOException {
         try (WorkerSession session = new WorkerSession(owner, regions, views)) {
             while (true) {
-                Message request = nextRequest(socket);
+                Requests.Request request = nextRequest(socket);
                 try {
                     switch (request.op()) {
                         case "map" -> sendSlab(socket, request);
                         case "changes" -> sendWith(changes.descriptor(), socket, request, Message.EMPTY);
-                        default -> reply(socket, request, Message.OK, session.serve(request));
+                        default -> reply(socket, request, Message.OK, request.serve(session::serve));
                     }
                 } catch (RuntimeException failure) {
                     reply(socket, request, Message.ERROR, Problem.from(failure).body());
+                } finally {
+                    request.close();
                 }
             }
         }
     }
 
-    private static Message nextRequest(NativeSocket socket) throws IOException {
+    private Requests.Request nextRequest(NativeSocket socket) throws IOException {
         while (true) {
             try {
-                return Message.read(socket, Limits.WORKER_FRAME_BYTES, UNTIL_CLOSED_MS);
+                return requests.read(socket, UNTIL_CLOSED_MS);
             } catch (SocketTimeoutException idleForWeeks) {
                 // Still connected, so still holding.
             }
         }
     }
 
-    private void sendSlab(NativeSocket socket, Message request) throws IOException {
+    private void sendSlab(NativeSocket socket, Requests.Request request) throws IOException {
         String id = Problem.required(
-                "slab", request.strictBody(WorkerProtocol.SlabRef.class).slab());
+                "slab",
+                request.serve(message -> message.strictBody(WorkerProtocol.SlabRef.class))
+                        .slab());
         Slab slab = allocator.slab(id);
         if (slab == null) {
             throw Problem.of(Code.NOT_FOUND, "There is no slab %s. Open a region before mapping.", Text.quote(id));
@@ -173,12 +178,13 @@ public final class WorkerServer implements AutoCloseable {
         sendWith(slab.descriptor(), socket, request, new WorkerProtocol.Mapped(id, slab.size()));
     }
 
-    private static void sendWith(Descriptor attached, NativeSocket socket, Message request, Object body)
+    private static void sendWith(Descriptor attached, NativeSocket socket, Requests.Request request, Object body)
             throws IOException {
         socket.write(Message.encode(Message.OK, request.id(), body), 0, attached, UNTIL_CLOSED_MS);
     }
 
-    private static void reply(NativeSocket socket, Message request, String op, Object body) throws IOException {
+    private static void reply(NativeSocket socket, Requests.Request request, String op, Object body)
+            throws IOException {
         if (request.id() != 0) {
             socket.write(Message.encode(op, request.id(), body), UNTIL_CLOSED_MS);
         }

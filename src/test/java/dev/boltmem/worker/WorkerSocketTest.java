@@ -5,15 +5,20 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.TestInstance.Lifecycle.PER_CLASS;
 
 import dev.boltmem.common.Json;
+import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
 import dev.boltmem.platform.NativeSocket;
 import dev.boltmem.platform.RawMemory;
 import dev.boltmem.platform.SharedMemory;
 import dev.boltmem.testing.Eventually;
+import dev.boltmem.testing.Frame;
 import dev.boltmem.testing.TestBroker;
 import dev.boltmem.wire.Message;
 import java.io.EOFException;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -93,6 +98,38 @@ class WorkerSocketTest {
 
             ok(call(worker, "keep", "{'region': 'whole', 'with': ['part']}"));
             assertThat(broker.json("/regions").findValues("owner")).hasSize(2).allMatch(JsonNode::isNull);
+        }
+    }
+
+    @Test
+    void largeFramesShareOneBoundAndARefusedWorkerKeepsItsConnection() throws IOException {
+        String open = "{'region': 'mine'}";
+        byte[] largest =
+                Frame.encode("open", 7, Frame.json(open + " ".repeat(Limits.WORKER_FRAME_BYTES - 7 - open.length())));
+        List<NativeSocket> stalled = new ArrayList<>();
+        try (NativeSocket worker = connect("{'version': 1}")) {
+            ok(call(worker, "create", "{'region': {'size': 1, 'name': 'mine'}}"));
+            while (stalled.size() < Limits.WORKER_FRAMES_BYTES / Limits.WORKER_FRAME_BYTES) {
+                stalled.add(connect("{'version': 1}"));
+                // More than the kernel buffers, so the broker has begun to read when this returns.
+                stalled.get(stalled.size() - 1).write(Arrays.copyOf(largest, largest.length - 1), TIMEOUT_MS);
+            }
+
+            worker.write(largest, TIMEOUT_MS);
+            Message refusal = Message.read(worker, 1 << 20, TIMEOUT_MS);
+            assertThat(refusal.id()).isEqualTo(7);
+            assertThat(error(refusal)).contains("Large frames on the socket", "-Xmx");
+            ok(call(worker, "describe", "{'hold': 1}"));
+
+            stalled.remove(0).close();
+            for (int i = 0; i < 2; i++) {
+                Eventually.holds(() -> {
+                    worker.write(largest, TIMEOUT_MS);
+                    ok(Message.read(worker, 1 << 20, TIMEOUT_MS));
+                });
+            }
+        } finally {
+            stalled.forEach(NativeSocket::close);
         }
     }
 
