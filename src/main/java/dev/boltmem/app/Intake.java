@@ -1,6 +1,7 @@
 package dev.boltmem.app;
 
 import dev.boltmem.common.Budget;
+import dev.boltmem.common.Code;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.ParsingRoom;
 import dev.boltmem.common.Problem;
@@ -30,6 +31,7 @@ final class Intake implements Filter {
     private static final long PARSING_WAIT_MS = 20_000;
 
     private final Semaphore blockingReaders = new Semaphore(BLOCKING_READERS);
+    private final Semaphore blockingWriters = new Semaphore(Limits.LISTS_BEING_SENT);
     private final OpenRequests open = new OpenRequests();
     private final JsonBody.Room bodies = new JsonBody.Room(
             new Budget("JSON bodies", Limits.BUFFERED_BODY_BYTES, "Send fewer at once"),
@@ -134,7 +136,11 @@ final class Intake implements Filter {
             throws IOException, ServletException {
         OpenRequests.Kind kind = OpenRequests.kindOf(request);
         if (kind == null) {
-            chain.doFilter(request, response);
+            if (mayHaveLongReply(request)) {
+                writeLongReply(request, response, chain);
+            } else {
+                chain.doFilter(request, response);
+            }
             return;
         }
         open.enter(kind);
@@ -142,6 +148,28 @@ final class Intake implements Filter {
             chain.doFilter(request, response);
         } finally {
             open.leaveWhenOver(kind, request);
+        }
+    }
+
+    private static boolean mayHaveLongReply(HttpServletRequest request) {
+        String path = request.getServletPath();
+        return request.getMethod().equals("GET")
+                && (path.equals("/regions") || path.equals("/transfers") || path.startsWith("/swagger-ui/"));
+    }
+
+    /** It is written on the request's thread, which a slow reader keeps. */
+    private void writeLongReply(PlainRequest request, HttpServletResponse response, FilterChain chain)
+            throws IOException, ServletException {
+        if (!blockingWriters.tryAcquire()) {
+            throw Problem.of(
+                    Code.LIMIT_EXCEEDED,
+                    "%d lists are being sent, which is the limit. Try again later, and read each reply to its end.",
+                    Limits.LISTS_BEING_SENT);
+        }
+        try {
+            chain.doFilter(request, response);
+        } finally {
+            blockingWriters.release();
         }
     }
 }

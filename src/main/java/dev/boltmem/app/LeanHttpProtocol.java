@@ -10,6 +10,7 @@ import org.apache.catalina.connector.InputBuffer;
 import org.apache.catalina.connector.Request;
 import org.apache.catalina.connector.Response;
 import org.apache.catalina.valves.ValveBase;
+import org.apache.coyote.Processor;
 import org.apache.coyote.http11.Http11NioProtocol;
 import org.springframework.util.ReflectionUtils;
 
@@ -30,6 +31,11 @@ public final class LeanHttpProtocol extends Http11NioProtocol {
     public void start() throws Exception {
         setMaxConnections(isSSLEnabled() ? Limits.TLS_CONNECTIONS : Limits.HTTP_CONNECTIONS);
         super.start();
+    }
+
+    @Override
+    protected Processor createProcessor() {
+        return new HangUpProcessor(this, getAdapter());
     }
 
     /** The socket's buffer comes after this one, so its size costs no system calls. */

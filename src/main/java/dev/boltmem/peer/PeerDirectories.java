@@ -2,26 +2,38 @@ package dev.boltmem.peer;
 
 import dev.boltmem.common.Futures;
 import dev.boltmem.common.Limits;
+import dev.boltmem.common.Problem;
 import dev.boltmem.region.RegionDirectory;
 import dev.boltmem.region.RegionView;
 import dev.boltmem.wire.Message;
 import dev.boltmem.wire.Op;
 import dev.boltmem.wire.Rpc;
-import java.util.ArrayList;
-import java.util.Collections;
-import java.util.IdentityHashMap;
+import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** Asks peers about their regions, and answers them about ours. */
 public final class PeerDirectories implements RegionDirectory.ByNode, PeerService {
     record Ref(String region) {}
 
-    private static final Op<RegionDirectory.Lookup, RegionView> GET =
-            new Op<>("region.get", RegionDirectory.Lookup.class, RegionView.class);
+    /** A lookup, and a positive number by which its sender can abandon it. */
+    record Ask(
+            String region,
+            @Nullable Long signal,
+            @Nullable Boolean sealed,
+            @Nullable Boolean checksum,
+            @Nullable Long waitMs,
+            @Nullable Long ticket) {}
+
+    record Ticket(long ticket) {}
+
+    private static final Op<Ask, RegionView> GET = new Op<>("region.get", Ask.class, RegionView.class);
     private static final Op<Ref, Message.Empty> DELETE = Op.notice("region.delete", Ref.class);
+    private static final Op<Ticket, Message.Empty> ABANDON = Op.notice("region.abandon", Ticket.class);
+    private static final AtomicLong LAST_TICKET = new AtomicLong();
     private static final long ANSWER_TIMEOUT_MS = 20_000;
 
     private final Peers peers;
@@ -34,18 +46,24 @@ public final class PeerDirectories implements RegionDirectory.ByNode, PeerServic
 
     @Override
     public void attach(Peer peer) {
-        Set<CompletableFuture<RegionView>> waiting =
-                Collections.synchronizedSet(Collections.newSetFromMap(new IdentityHashMap<>()));
-        peer.rpc().serveLater(GET, lookup -> listedUntilDone(local.get(lookup), waiting));
-        peer.whenEnded(gone -> new ArrayList<>(waiting).forEach(answer -> answer.completeExceptionally(gone)));
+        Map<Long, CompletableFuture<RegionView>> waiting = new ConcurrentHashMap<>();
+        peer.rpc().serveLater(GET, ask -> answer(ask, waiting));
+        peer.rpc().on(ABANDON, ticket -> {
+            CompletableFuture<RegionView> answer = waiting.get(ticket.ticket());
+            if (answer != null) {
+                answer.completeExceptionally(Problem.invalid("The caller has gone."));
+            }
+        });
+        peer.whenEnded(gone -> waiting.values().forEach(answer -> answer.completeExceptionally(gone)));
         peer.rpc().serveLater(DELETE, ref -> local.delete(ref.region()).thenApply(deleted -> Message.EMPTY));
     }
 
-    @SuppressWarnings("CollectionUndefinedEquality") // The set compares by identity.
-    private static <T> CompletableFuture<T> listedUntilDone(
-            CompletableFuture<T> answer, Set<CompletableFuture<T>> list) {
-        list.add(answer);
-        Futures.onEnd(answer, () -> list.remove(answer));
+    private CompletableFuture<RegionView> answer(Ask ask, Map<Long, CompletableFuture<RegionView>> waiting) {
+        CompletableFuture<RegionView> answer = local.get(
+                new RegionDirectory.Lookup(ask.region(), ask.signal(), ask.sealed(), ask.checksum(), ask.waitMs()));
+        long ticket = Objects.requireNonNullElseGet(ask.ticket(), () -> -LAST_TICKET.incrementAndGet());
+        waiting.put(ticket, answer);
+        Futures.onEnd(answer, () -> waiting.remove(ticket, answer));
         return answer;
     }
 
@@ -60,7 +78,18 @@ public final class PeerDirectories implements RegionDirectory.ByNode, PeerServic
         @Override
         public CompletableFuture<RegionView> get(Lookup lookup) {
             long waitMs = Objects.requireNonNullElse(lookup.waitMs(), 0L);
-            return rpc.call(GET, lookup, Limits.checkBetween("waitMs", waitMs, 0, Limits.WAIT_MS) + ANSWER_TIMEOUT_MS);
+            Limits.checkBetween("waitMs", waitMs, 0, Limits.WAIT_MS);
+            long ticket = LAST_TICKET.incrementAndGet();
+            Ask ask = new Ask(
+                    lookup.region(), lookup.signal(), lookup.sealed(), lookup.checksum(), lookup.waitMs(), ticket);
+            CompletableFuture<RegionView> call = rpc.call(GET, ask, waitMs + ANSWER_TIMEOUT_MS);
+            CompletableFuture<RegionView> answer = call.copy();
+            Futures.onEnd(answer, () -> {
+                if (!call.isDone()) {
+                    rpc.tell(ABANDON, new Ticket(ticket));
+                }
+            });
+            return answer;
         }
 
         @Override

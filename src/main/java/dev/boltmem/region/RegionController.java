@@ -1,6 +1,7 @@
 package dev.boltmem.region;
 
 import dev.boltmem.common.Futures;
+import dev.boltmem.common.HangUp;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.MappedList;
 import dev.boltmem.common.Problem;
@@ -12,6 +13,7 @@ import io.swagger.v3.oas.annotations.responses.ApiResponse;
 import jakarta.servlet.http.HttpServletRequest;
 import java.net.URI;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -92,9 +94,11 @@ class RegionController {
             @RequestParam(required = false) @Nullable Boolean sealed,
             @RequestParam(required = false) @Nullable Boolean checksum,
             @RequestParam(required = false) @Nullable Long waitMs,
-            @RequestParam(required = false) @Nullable String node) {
-        return Futures.reply(
-                directories.of(node).get(new RegionDirectory.Lookup(ref, signal, sealed, checksum, waitMs)));
+            @RequestParam(required = false) @Nullable String node,
+            HttpServletRequest http) {
+        CompletableFuture<RegionView> answer =
+                directories.of(node).get(new RegionDirectory.Lookup(ref, signal, sealed, checksum, waitMs));
+        return Futures.reply(answer.isDone() ? answer : HangUp.watch(http).ending(answer));
     }
 
     @DeleteMapping("/{ref}")

@@ -1,6 +1,7 @@
 package dev.boltmem.transfer;
 
 import dev.boltmem.common.Code;
+import dev.boltmem.common.HangUp;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.common.Problem;
@@ -141,8 +142,10 @@ public final class Broadcasts implements AutoCloseable {
     }
 
     /** Completes when the broadcast ends or the time is up. */
-    CompletableFuture<Broadcast.View> await(Broadcast broadcast, long waitMs) {
-        return transfers.awaitAtMost(broadcast.ended()::copy, waitMs).thenApply(over -> broadcast.view());
+    CompletableFuture<Broadcast.View> await(Broadcast broadcast, long waitMs, HangUp hangUp) {
+        return transfers
+                .awaitAtMost(() -> hangUp.ending(broadcast.ended().copy()), waitMs)
+                .thenApply(over -> broadcast.view());
     }
 
     @Override

@@ -1,12 +1,15 @@
 package dev.boltmem.transfer;
 
+import dev.boltmem.common.HangUp;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.MappedList;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.media.Content;
 import io.swagger.v3.oas.annotations.media.Schema;
 import io.swagger.v3.oas.annotations.responses.ApiResponse;
+import jakarta.servlet.http.HttpServletRequest;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.springframework.ui.ModelMap;
 import org.springframework.web.bind.annotation.DeleteMapping;
 import org.springframework.web.bind.annotation.GetMapping;
@@ -38,14 +41,18 @@ class TransferController {
             responseCode = "202",
             description = "It is running",
             content = @Content(schema = @Schema(implementation = TransferView.class)))
-    Object submit(@RequestBody TransferRequest request, @RequestParam(defaultValue = "0") long waitMs, ModelMap model) {
+    Object submit(
+            @RequestBody TransferRequest request,
+            @RequestParam(defaultValue = "0") long waitMs,
+            ModelMap model,
+            HttpServletRequest http) {
         // Spring keeps the parsed body here, segments and all, for as long as the call waits.
         model.clear();
         Outcomes.checkWait(waitMs);
+        HangUp hangUp = HangUp.watch(http);
         return Outcomes.reply(transfers
                 .submit(request)
-                .thenCompose(accepted -> transfers.await(accepted, waitMs))
-                .thenApply(Transfer::view)
+                .thenCompose(accepted -> await(accepted, waitMs, hangUp))
                 .thenApply(view -> Outcomes.of("transfer", view.id(), view.state(), view.error(), view)));
     }
 
@@ -59,9 +66,15 @@ class TransferController {
     @GetMapping("/{id}")
     @Operation(summary = "Read a transfer, or wait for its end")
     @ApiResponse(responseCode = "200", content = @Content(schema = @Schema(implementation = TransferView.class)))
-    Object get(@PathVariable String id, @RequestParam(defaultValue = "0") long waitMs) {
+    Object get(@PathVariable String id, @RequestParam(defaultValue = "0") long waitMs, HttpServletRequest http) {
         Outcomes.checkWait(waitMs);
-        return Outcomes.reply(transfers.await(transfers.get(id), waitMs).thenApply(Transfer::view));
+        return Outcomes.reply(await(transfers.get(id), waitMs, HangUp.watch(http)));
+    }
+
+    private CompletableFuture<TransferView> await(Transfer transfer, long waitMs, HangUp hangUp) {
+        return transfers
+                .awaitAtMost(() -> hangUp.ending(transfer.whenEnded()), waitMs)
+                .thenApply(over -> transfer.view());
     }
 
     @DeleteMapping("/{id}")

@@ -64,7 +64,8 @@ class PeerFuzzTest extends WrongPeerTestBase {
                 new Call(
                         "relay.stage", "{'hops': ['a'], 'transport': 'tcp', 'lease': 7, 'pieces': [9, 0, 5, 0, 5, 5]}"),
                 new Call("region.get", "{'region': 'target', 'signal': 0, 'sealed': false, 'checksum': false}"),
-                new Call("region.get", "{'region': 'target', 'waitMs': 1}"),
+                new Call("region.get", "{'region': 'target', 'waitMs': 1, 'ticket': 1}"),
+                new Call("region.abandon", "{'ticket': 1}"),
                 new Call("region.delete", "{'region': 'ID'}"),
                 new Call("source.open", "{'transfer': 'ID', 'region': 'target'}"),
                 new Call("source.close", "{'number': " + lease + "}"),
