@@ -130,12 +130,9 @@ BM_EXPORT int64_t bm_lend(int fd, int64_t vectors, int count, int file, int64_t 
     return lend(fd, vectors, count, file, file_address, timeout_ms);
 }
 
-/* For a TCP socket that sends in bulk. Few bytes wait unsent, so they are still in the cache when they leave, and
- * closing it drops them: it may have been lent their pages. */
-BM_EXPORT void bm_tune_for_bulk(int fd, int most_unsent_bytes) {
+BM_EXPORT void bm_drop_unsent_on_close(int fd) {
     struct linger drop = {.l_onoff = 1, .l_linger = 0};
     setsockopt(fd, SOL_SOCKET, SO_LINGER, &drop, sizeof drop);
-    setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &most_unsent_bytes, sizeof most_unsent_bytes);
 }
 
 /* Keeps the first descriptor in *kept, unless that already holds one, and closes the rest. */

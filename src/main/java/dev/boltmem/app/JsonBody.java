@@ -54,7 +54,7 @@ final class JsonBody extends ServletInputStream {
         }
         ByteBuffer chunk = chunkWithRoom();
         byte[] into = chunk == null ? new byte[CHUNK_BYTES / 4] : chunk.array();
-        int start = chunk == null ? 0 : chunk.limit();
+        int start = chunk == null ? 0 : chunk.arrayOffset() + chunk.limit();
         int count = from.read(into, start, into.length - start);
         if (count < 0) {
             return false;

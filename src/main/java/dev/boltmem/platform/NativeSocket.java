@@ -149,9 +149,9 @@ public final class NativeSocket implements AutoCloseable {
         }
     }
 
-    /** Bounds the bytes that wait unsent, and makes {@link #close} drop them. */
-    public void tuneForBulk(int mostUnsentBytes) throws IOException {
-        bm_tune_for_bulk(descriptor.acquire(), mostUnsentBytes);
+    /** Otherwise the kernel goes on sending after {@link #close}, from pages that were only lent. */
+    public void dropUnsentOnClose() throws IOException {
+        bm_drop_unsent_on_close(descriptor.acquire());
         descriptor.release();
     }
 
@@ -259,7 +259,7 @@ public final class NativeSocket implements AutoCloseable {
 
     private static native long bm_lend(int fd, long vectors, int count, int file, long fileAddress, int timeoutMs);
 
-    private static native void bm_tune_for_bulk(int fd, int mostUnsentBytes);
+    private static native void bm_drop_unsent_on_close(int fd);
 
     private static native long bm_receive(int fd, long vectors, int count, long passedFdAddress, int timeoutMs);
 

@@ -38,7 +38,6 @@ public final class Regions {
     private final Catalog catalog = new Catalog();
     private final List<Consumer<Region>> creationListeners = new CopyOnWriteArrayList<>();
     private final List<Runnable> changeListeners = new CopyOnWriteArrayList<>();
-    private final Runnable tellOfChange = () -> changeListeners.forEach(Runnable::run);
     private long lastSequence;
 
     public Regions(
@@ -59,6 +58,10 @@ public final class Regions {
     /** The listener runs after any region's seal, failure or signal, under that region's lock. */
     public void onChange(Runnable listener) {
         changeListeners.add(listener);
+    }
+
+    private void tellOfChange() {
+        changeListeners.forEach(Runnable::run);
     }
 
     void onCreation(Consumer<Region> listener) {
@@ -114,7 +117,7 @@ public final class Regions {
     private synchronized Hold admit(NewRegion request, Range range, Holder maker) {
         checkAdmissible(request);
         lastSequence++;
-        Region region = new Region(node.id('r', lastSequence), lastSequence, request, range, tellOfChange);
+        Region region = new Region(node.id('r', lastSequence), lastSequence, request, range, this::tellOfChange);
         catalog.add(region);
         if (request.ttlSeconds() != null) {
             catalog.setExpiry(region, expiryIn(request.ttlSeconds()));

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 /** The receiving end of a stream: reads from the socket straight into the destination region. */
 final class BatchFetcher {
     /** Small enough that the bytes are still in the cache when the checksum reads them. */
-    private static final long READ_BYTES = 512 * Sizes.KIB;
+    private static final long READ_BYTES = 256 * Sizes.KIB;
 
     private final NativeSocket socket;
     private final String name;

@@ -23,12 +23,10 @@ final class BatchSender {
     }
 
     /** Small enough that the checksum's pass leaves the bytes in the cache for the kernel's copy. */
-    private static final long WRITE_BYTES = 512 * Sizes.KIB;
+    private static final long WRITE_BYTES = 256 * Sizes.KIB;
 
     /** Lending takes a system call for each piece, which costs more than copying a smaller one. */
     private static final long LEAST_LENT_PIECE_BYTES = 16 * Sizes.KIB;
-
-    private static final int MOST_UNSENT_BYTES = 256 << 10;
 
     private final NativeSocket socket;
     private final Sources sources;
@@ -48,7 +46,7 @@ final class BatchSender {
 
     /** Serves requests until the stream ends. */
     void serve() throws IOException {
-        socket.tuneForBulk(MOST_UNSENT_BYTES);
+        socket.dropUnsentOnClose();
         while (true) {
             ByteBuffer request = nextRequest(StreamFormat.IDLE_TIMEOUT_MS);
             if (!request.hasRemaining()) {

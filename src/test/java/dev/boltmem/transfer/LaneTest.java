@@ -23,8 +23,6 @@ import org.junit.jupiter.api.TestInstance;
 /** Transfers to one region run side by side, over a link whose batches the test settles in any order. */
 @TestInstance(PER_CLASS)
 class LaneTest {
-    private static final Problem BROKEN = Problem.of(Code.REGION_FAILED, "The source has failed.");
-
     private final TestBroker a = TestBroker.start("a");
     private final TestBroker b = TestBroker.start("b", TestBroker.peersSetting(a));
     private final List<Batch> asked = new CopyOnWriteArrayList<>();
@@ -91,6 +89,10 @@ class LaneTest {
     private String layer(int offset, int length, String fields) {
         return a.startTransfer("{'source': {'region': 'kv'}, 'destination': {'node': 'b', 'region': 'kv'},"
                 + " 'segments': [[%d, %d, %d]], %s}".formatted(offset, offset, length, fields));
+    }
+
+    private static Problem lastingFailure() {
+        return Problem.of(Code.REGION_FAILED, "The source has failed.");
     }
 
     private Batch batch(int number) {
@@ -164,7 +166,7 @@ class LaneTest {
         String second = layer(100, 100, "'signal': 2");
         String third = layer(200, 100, "'signal': 3");
         batch(2).succeed();
-        batch(0).fail(BROKEN);
+        batch(0).fail(lastingFailure());
         assertThat(batch(1).unwanted()).succeedsWithin(Eventually.PATIENCE);
         assertThat(stateAfterAMoment(second)).isEqualTo("running");
 
@@ -178,7 +180,7 @@ class LaneTest {
     void aFailureSparesThoseAheadOfIt() {
         String first = layer(0, 100, "'signal': 1");
         String second = layer(100, 100, "'signal': 2");
-        batch(1).fail(BROKEN);
+        batch(1).fail(lastingFailure());
         assertThat(stateAfterAMoment(first)).isEqualTo("running");
 
         batch(0).succeed();
