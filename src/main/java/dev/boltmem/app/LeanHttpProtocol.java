@@ -19,6 +19,8 @@ public final class LeanHttpProtocol extends Http11NioProtocol {
     private static final int RESPONSE_BUFFER_BYTES = 1024;
     private static final int TRAILER_BYTES = 512;
 
+    private final UnfinishedHeads heads = new UnfinishedHeads();
+
     public LeanHttpProtocol() {
         setMaxTrailerSize(TRAILER_BYTES);
         getEndpoint().getSocketProperties().setDirectBuffer(true);
@@ -35,7 +37,7 @@ public final class LeanHttpProtocol extends Http11NioProtocol {
 
     @Override
     protected Processor createProcessor() {
-        return new HangUpProcessor(this, getAdapter());
+        return new WatchfulProcessor(this, getAdapter(), heads);
     }
 
     /** The socket's buffer comes after this one, so its size costs no system calls. */

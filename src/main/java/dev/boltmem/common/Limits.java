@@ -40,11 +40,12 @@ public final class Limits {
     private static final int HEAP_MIB =
             (int) Math.min(16_384, Sizes.roundUp(Runtime.getRuntime().maxMemory() / Sizes.MIB, 32));
 
-    /** Each takes about 40 KiB. */
+    /** Class histograms with 2,000 of each show 39 KB for a wait, and 38 KB for an upload. */
     public static final int OPEN_REQUESTS = 9 * HEAP_MIB;
 
     public static final int OPEN_REQUESTS_OF_A_KIND = 8 * HEAP_MIB;
     public static final int WAITERS = OPEN_REQUESTS_OF_A_KIND;
+    public static final int UNFINISHED_HEADS = HEAP_MIB;
     /** Each has 16 KiB of direct buffers, whose limit is the heap's size. */
     public static final int HTTP_CONNECTIONS = 24 * HEAP_MIB;
 

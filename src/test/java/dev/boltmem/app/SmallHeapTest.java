@@ -29,6 +29,7 @@ import org.junit.jupiter.api.Test;
 class SmallHeapTest {
     private static final int OF_A_KIND = 2048;
     private static final int IN_ALL = 2304;
+    private static final int HEADS = 256;
     private static final int TIMEOUT_MS = (int) Eventually.PATIENCE.toMillis();
 
     private final TestBroker far = TestBroker.start("far");
@@ -61,6 +62,7 @@ class SmallHeapTest {
         List<String> queued = fillTheQueue();
         fillTheCatalog();
         fillTheHolds();
+        fillTheUnfinishedHeads();
         List<RawHttp> uploads = open(OF_A_KIND, "PUT /regions/one/data", "Content-Length: 1");
         awaitOpenRequests(OF_A_KIND);
         assertThat(refusal(small.put("/regions/one/data", new byte[1]))).contains("2048 uploads", "-Xmx");
@@ -191,6 +193,28 @@ class SmallHeapTest {
                         .body(Problem.Body.class)
                         .detail())
                 .contains("49152 holds");
+    }
+
+    private void fillTheUnfinishedHeads() throws IOException {
+        List<RawHttp> begun = beginHeads(HEADS + 10);
+        Eventually.holds(() -> assertThat(begun).filteredOn(RawHttp::wasClosed).hasSize(10));
+        othersAreServed();
+        for (RawHttp head : begun) {
+            if (!head.wasClosed()) {
+                head.send("Host: localhost\r\n\r\n").reply().expect(200);
+            }
+        }
+        List<RawHttp> again = beginHeads(HEADS + 1);
+        Eventually.holds(() -> assertThat(again).filteredOn(RawHttp::wasClosed).hasSize(1));
+    }
+
+    private List<RawHttp> beginHeads(int count) throws IOException {
+        List<RawHttp> begun = new ArrayList<>();
+        for (int i = 0; i < count; i++) {
+            begun.add(new RawHttp(small).send("GET /regions/one HTTP/1.1\r\n"));
+        }
+        connections.addAll(begun);
+        return begun;
     }
 
     private void sendTheLargestBodiesAtOnce() {

@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.net.InetAddress;
 import java.net.Socket;
+import java.net.SocketTimeoutException;
 import java.net.http.HttpHeaders;
 import java.util.HashMap;
 import java.util.List;
@@ -75,6 +76,20 @@ public final class RawHttp implements AutoCloseable {
             line.append((char) next);
         }
         return line.toString().replace("\r", "");
+    }
+
+    /** Only while no reply is due. */
+    public boolean wasClosed() {
+        try {
+            socket.setSoTimeout(1);
+            try {
+                return in.read() < 0;
+            } finally {
+                socket.setSoTimeout((int) Eventually.PATIENCE.toMillis());
+            }
+        } catch (IOException failure) {
+            return !(failure instanceof SocketTimeoutException);
+        }
     }
 
     public void stopSending() throws IOException {

@@ -7,13 +7,32 @@ import org.apache.catalina.connector.Request;
 import org.apache.coyote.Adapter;
 import org.apache.coyote.http11.AbstractHttp11Protocol;
 import org.apache.coyote.http11.Http11Processor;
+import org.apache.tomcat.util.net.AbstractEndpoint.Handler.SocketState;
 import org.apache.tomcat.util.net.SocketWrapperBase;
 import org.jspecify.annotations.Nullable;
 
-/** Notices that a waiting call's client has gone. Tomcat does not look at a connection between request and reply. */
-final class HangUpProcessor extends Http11Processor {
-    HangUpProcessor(AbstractHttp11Protocol<?> protocol, Adapter adapter) {
+/** Sees what Tomcat does not: a waiting call whose client has gone, and too many heads that are half sent. */
+final class WatchfulProcessor extends Http11Processor {
+    private final UnfinishedHeads heads;
+    private boolean headUnfinished;
+
+    WatchfulProcessor(AbstractHttp11Protocol<?> protocol, Adapter adapter, UnfinishedHeads heads) {
         super(protocol, adapter);
+        this.heads = heads;
+    }
+
+    @Override
+    public SocketState service(SocketWrapperBase<?> socket) throws IOException {
+        SocketState state = super.service(socket);
+        if (state == SocketState.LONG && !isAsync()) {
+            headUnfinished = true;
+            return heads.tryAdd(socket) ? state : SocketState.CLOSED;
+        }
+        if (headUnfinished) {
+            headUnfinished = false;
+            heads.remove(socket);
+        }
+        return state;
     }
 
     /** Tomcat calls this each second for every request that is open without a thread. */
