@@ -17,7 +17,7 @@ from rows import Row, Target, in_turns
 
 LAYERS = 32
 PAGE = 32 * KIB
-ROUNDS = 9
+ROUNDS = 7
 WARM_UPS = 3
 UCX_MESSAGES = {"32 KiB": 32 * KIB, "1 MiB": MIB, "8 MiB": 8 * MIB}
 SETTINGS = {"boltmem.capacity": GIB}
@@ -66,7 +66,7 @@ class Route:
 
     def warm_up(self) -> None:
         """Enough requests for the JVMs to compile their path."""
-        for _ in range(3000):
+        for _ in range(8000):
             self._push(segments=[(0, 0, PAGE)], signal=self._next_signal())
         self._destination.wait(signal=self._signal)
 

@@ -26,7 +26,8 @@ BM_EXPORT int bm_shared_create(int64_t size) {
 
 #define HUGE_PAGE_BYTES (INT64_C(2) << 20)
 #define COLLAPSE 25 /* MADV_COLLAPSE, since Linux 6.1 */
-#define MOST_REFUSALS 4
+#define COLLAPSED_AT_ONCE (32 * HUGE_PAGE_BYTES) /* each call waits for every processor */
+#define MOST_REFUSALS 2
 
 /* Backs the memory with huge pages as far as the kernel has them, so that a worker maps it at once and sendfile handles
  * few pages. A huge page is made around one small page. Looking for one can be slow, so this gives up early. */
@@ -34,8 +35,12 @@ static void prefer_huge_pages(int fd, int64_t size) {
     int64_t address = bm_shared_map(fd, size, HUGE_PAGE_BYTES, 0);
     if (address < 0) return;
     int refusals = 0;
-    for (int64_t at = 0; at + HUGE_PAGE_BYTES <= size && refusals < MOST_REFUSALS; at += HUGE_PAGE_BYTES) {
-        refusals += pwrite(fd, "", 1, at) != 1 || madvise(bm_pointer(address + at), HUGE_PAGE_BYTES, COLLAPSE) != 0;
+    int64_t whole = size & ~(HUGE_PAGE_BYTES - 1);
+    for (int64_t start = 0, end; start < whole && refusals < MOST_REFUSALS; start = end) {
+        end = whole - start < COLLAPSED_AT_ONCE ? whole : start + COLLAPSED_AT_ONCE;
+        int64_t at = start;
+        while (at < end && pwrite(fd, "", 1, at) == 1) at += HUGE_PAGE_BYTES;
+        refusals += at < end || madvise(bm_pointer(address + start), (size_t)(end - start), COLLAPSE) != 0;
     }
     munmap(bm_pointer(address), (size_t)size);
 }

@@ -6,6 +6,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
@@ -30,11 +31,13 @@ union rights {
     char bytes[256];
 };
 
-static int64_t now_ms(void) {
+static int64_t now_us(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
+
+static int64_t now_ms(void) { return now_us() / 1000; }
 
 static int poll_through_signals(struct pollfd *polled, int count, int timeout_ms) {
     int64_t deadline = now_ms() + timeout_ms;
@@ -51,6 +54,12 @@ int bm_await(int fd, short events, int timeout_ms) {
     struct pollfd polled = {.fd = fd, .events = events};
     int ready = poll_through_signals(&polled, 1, timeout_ms);
     return ready > 0 ? 0 : ready == 0 ? -ETIMEDOUT : ready;
+}
+
+/* Returns when the socket can be read or the time is up. It does not sleep, but gives way to any other thread. */
+BM_EXPORT void bm_stay_awake(int fd, int most_us) {
+    struct pollfd polled = {.fd = fd, .events = POLLIN};
+    for (int64_t end = now_us() + most_us; poll(&polled, 1, 0) == 0 && now_us() < end;) sched_yield();
 }
 
 /* The array holds pairs: a descriptor, and a slot that is set to 1 if it can be read. Returns how many can. */

@@ -24,6 +24,8 @@ VERSION = 1
 LENGTH_BYTES = 4
 _MAX_REQUEST_BYTES = 1 << 20
 _READ_BYTES = 1 << 14
+# Most replies come sooner than a sleeping processor wakes.
+_AWAKE_SECONDS = 100e-6
 _CONTROL_BYTES = socket.CMSG_SPACE(array.array("i").itemsize)
 _SEND_FLAGS = getattr(socket, "MSG_NOSIGNAL", 0)
 _RECEIVE_FLAGS = getattr(socket, "MSG_CMSG_CLOEXEC", 0)
@@ -44,6 +46,11 @@ def _await(connection: socket.socket, event: int, deadline: float) -> None:
     """A socket's own timeout would cost two more system calls for each read and each write."""
     poll = select.poll()
     poll.register(connection, event)
+    awake_until = time.monotonic() + _AWAKE_SECONDS
+    while time.monotonic() < awake_until:
+        if poll.poll(0):
+            return
+        os.sched_yield()
     if not poll.poll(max(0.0, deadline - time.monotonic()) * 1000):
         raise TimeoutError
 

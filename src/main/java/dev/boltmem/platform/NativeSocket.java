@@ -91,6 +91,12 @@ public final class NativeSocket implements AutoCloseable {
         return zeroOnTimeout(count, "read");
     }
 
+    /** Waits for bytes without sleeping, which saves the time that a processor takes to wake. */
+    public void stayAwake(int mostMicros) throws IOException {
+        bm_stay_awake(descriptor.acquire(), mostMicros);
+        descriptor.release();
+    }
+
     /** Fails if the bytes stop coming for longer than the timeout. */
     public byte[] read(int count, int timeoutMs) throws IOException {
         byte[] bytes = new byte[count];
@@ -260,6 +266,8 @@ public final class NativeSocket implements AutoCloseable {
     private static native long bm_lend(int fd, long vectors, int count, int file, long fileAddress, int timeoutMs);
 
     private static native void bm_drop_unsent_on_close(int fd);
+
+    private static native void bm_stay_awake(int fd, int mostMicros);
 
     private static native long bm_receive(int fd, long vectors, int count, long passedFdAddress, int timeoutMs);
 

@@ -27,6 +27,8 @@ import java.util.concurrent.atomic.AtomicLong;
 /** Serves the Unix socket: one thread a connection, one request at a time. */
 public final class WorkerServer implements AutoCloseable {
     private static final int HELLO_TIMEOUT_MS = 10_000;
+    // Requests come in bursts, and waking for one takes longer than serving it.
+    private static final int AWAKE_MICROS = 300;
     // A worker may be idle or stopped for any time. Its holds must last until it has really gone.
     private static final int UNTIL_CLOSED_MS = Integer.MAX_VALUE;
 
@@ -140,6 +142,7 @@ public final class WorkerServer implements AutoCloseable {
     private void answerRequests(NativeSocket socket, Owner owner) throws IOException {
         try (WorkerSession session = new WorkerSession(owner, regions, views)) {
             while (true) {
+                socket.stayAwake(AWAKE_MICROS);
                 Requests.Request request = nextRequest(socket);
                 try {
                     switch (request.op()) {
