@@ -5,6 +5,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -29,9 +30,22 @@ public final class Timers implements AutoCloseable {
         return () -> scheduled.cancel(false);
     }
 
+    /** Runs at each multiple of the period, so that the tasks of an idle broker share their wake-ups. */
     public Scheduled every(long periodMs, Runnable task) {
-        Future<?> scheduled = thread.scheduleWithFixedDelay(logged(task), periodMs, periodMs, TimeUnit.MILLISECONDS);
-        return () -> scheduled.cancel(false);
+        AtomicBoolean cancelled = new AtomicBoolean();
+        atNextMultiple(TimeUnit.MILLISECONDS.toNanos(periodMs), logged(task), cancelled);
+        return () -> cancelled.set(true);
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private void atNextMultiple(long periodNanos, Runnable task, AtomicBoolean cancelled) {
+        Runnable turn = () -> {
+            if (!cancelled.get()) {
+                task.run();
+                atNextMultiple(periodNanos, task, cancelled);
+            }
+        };
+        thread.schedule(turn, periodNanos - Math.floorMod(System.nanoTime(), periodNanos), TimeUnit.NANOSECONDS);
     }
 
     /** Runs the task unless the future ends first. */
