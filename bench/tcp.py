@@ -19,7 +19,7 @@ LAYERS = 32
 PAGE = 32 * KIB
 ROUNDS = 7
 WARM_UPS = 3
-UCX_MESSAGES = {"32 KiB": 32 * KIB, "1 MiB": MIB, "8 MiB": 8 * MIB}
+UCX_MESSAGES = {"32 KiB": 32 * KIB, "1 MiB": MIB, "8 MiB": 8 * MIB, "1 GiB": GIB}
 SETTINGS = {"boltmem.capacity": GIB}
 
 
@@ -100,6 +100,7 @@ def measure() -> list[Row]:
         whole, layers, pages = (rates[f"{name} {form}"] for form in ("whole", "layers", "pages"))
         rows += [
             Row(f"TCP, {work}", "B/s", whole, f"UCX at its best size, {best}", rates[best], Target("at least", 1.2)),
+            Row(f"TCP, {work}", "B/s", whole, "UCX, one 1 GiB buffer", rates["1 GiB"]),
             Row(f"TCP, {work}", "B/s", whole, iperf3, rates[iperf3]),
             Row(f"  as {LAYERS} signalled layers", "B/s", layers, "whole", whole, Target("at least", 0.9)),
             Row("  as 32,768 shuffled pages", "B/s", pages, "whole", whole, Target("at least", 0.8)),
