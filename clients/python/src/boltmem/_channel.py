@@ -76,8 +76,7 @@ class Channel:
         finally:
             if taken == [True]:
                 self._lock.release()
-            if self._queue:
-                self._flush()
+            self._flush()
 
     def post(self, op: str, body: Json | bytes) -> None:
         """Sends a request that has no reply. It never raises or waits for the lock, so finalizers may call it."""

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import array
 import json
-import operator
 import os
 import select
 import socket
@@ -29,15 +28,13 @@ _AWAKE_SECONDS = 100e-6
 _CONTROL_BYTES = socket.CMSG_SPACE(array.array("i").itemsize)
 _SEND_FLAGS = getattr(socket, "MSG_NOSIGNAL", 0)
 _RECEIVE_FLAGS = getattr(socket, "MSG_CMSG_CLOEXEC", 0)
-_DECODER = json.JSONDecoder()
-_data_of = operator.itemgetter(0)
 
 
 def parse(payload: bytes) -> tuple[str, Json]:
     """The op and the body of a frame, given without its length."""
     head, _, body = payload.partition(b"\n")
     try:
-        return head.partition(b" ")[0].decode(), _DECODER.raw_decode(body.decode())[0]
+        return head.partition(b" ")[0].decode(), json.loads(body.decode())
     except ValueError:
         raise ProtocolError(f"The socket sent something other than a boltmem frame: {payload[:80]!r}.") from None
 
@@ -82,7 +79,7 @@ class Exchange:
         """`exactly` costs a second read, and leaves any later frame unread."""
         received = self._received
         while True:
-            data = received[0][0] if len(received) == 1 else b"".join(map(_data_of, received))
+            data = b"".join([part[0] for part in received])
             wanted = LENGTH_BYTES + (int.from_bytes(data[:LENGTH_BYTES], "big") if len(data) >= LENGTH_BYTES else 0)
             if len(data) >= wanted:
                 return parse(data[LENGTH_BYTES:wanted])
