@@ -26,6 +26,21 @@ static int set_option(int fd, int level, int name, int value) {
     return setsockopt(fd, level, name, &value, sizeof value);
 }
 
+/* BBR paces each packet with a timer and shrinks its window every ten seconds, which halves the rate of a fast, short
+ * link. Any user may choose Reno. A route with `congctl lock` refuses both. */
+static void avoid_bbr(int fd) {
+#ifdef __linux__
+    char name[16] = "";
+    socklen_t size = sizeof name - 1;
+    if (getsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, name, &size) != 0 || strncmp(name, "bbr", 3) != 0) return;
+    if (setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, "cubic", 5) != 0) {
+        setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, "reno", 4);
+    }
+#else
+    (void)fd;
+#endif
+}
+
 static int prepare(int fd) {
     if (fd < 0) return bm_failure();
     if (fcntl(fd, F_SETFD, FD_CLOEXEC) != 0 || fcntl(fd, F_SETFL, O_NONBLOCK) != 0) return bm_close_after_failure(fd);
@@ -33,6 +48,7 @@ static int prepare(int fd) {
     set_option(fd, SOL_SOCKET, SO_NOSIGPIPE, 1);
 #endif
     set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1); /* a Unix socket refuses this, harmlessly */
+    avoid_bbr(fd);
     return fd;
 }
 
