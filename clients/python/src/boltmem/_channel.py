@@ -30,6 +30,15 @@ def broker_gone(path: str) -> BrokerGoneError:
     )
 
 
+def explained(failure: OSError, path: str, op: str, timeout: float) -> BoltmemError:
+    if isinstance(failure, (TimeoutError, BlockingIOError)):
+        return DeadlineError(
+            f"The broker at {path} did not answer {op} within {timeout:g} s. "
+            "If it is only slow, raise connect()'s timeout."
+        )
+    return broker_gone(path)
+
+
 class Channel:
     """The connection closes when the last reference to this goes."""
 
@@ -66,13 +75,8 @@ class Channel:
                 return self._exchange(exchange, adopt, deadline)
             finally:
                 self._busy = False
-        except (TimeoutError, BlockingIOError):
-            raise DeadlineError(
-                f"The broker at {self._path} did not answer {op} within {self._timeout:g} s. "
-                "If it is only slow, raise connect()'s timeout."
-            ) from None
         except OSError as cause:
-            raise broker_gone(self._path) from cause
+            raise explained(cause, self._path, op, self._timeout) from cause
         finally:
             if taken == [True]:
                 self._lock.release()

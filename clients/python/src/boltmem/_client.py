@@ -55,6 +55,10 @@ class Client:
             )
         return session
 
+    def ask_of_transfer(self, op: str, body: Json | bytes) -> Json | None:
+        """Over the socket. None means that it must be asked over HTTP."""
+        return self.session.transfers.ask(op, body) if self.local else None
+
     def add_holder(self, region: Region) -> None:
         """Closing this closes the region, if it still exists."""
         self._holders.add(weakref.ref(region, self._holders.discard))

@@ -104,14 +104,14 @@ class Exchange:
         return descriptor
 
 
-def greet(path: str, timeout: float, *, events: bool = False) -> tuple[socket.socket, Json]:
-    """Connects, and returns the connection with the broker's reply to `hello`."""
+def greet(path: str, timeout: float, **fields: object) -> tuple[socket.socket, Json]:
+    """Connects, and returns the connection with the broker's reply to a `hello` with these fields."""
     connection = _fork.unix_socket()
     try:
         deadline = time.monotonic() + timeout
         _connect(connection, path, deadline)
         connection.setblocking(False)
-        hello = Exchange("hello", {"version": VERSION, "events": events})
+        hello = Exchange("hello", {"version": VERSION, **fields})
         try:
             hello.send(connection, deadline)
         except BrokenPipeError:

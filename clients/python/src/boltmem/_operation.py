@@ -103,7 +103,9 @@ class Operation:
         return self._ask("DELETE")
 
     def _ask(self, method: str, wait_ms: int | None = None) -> Self:
-        info = self._client.http.json(method, path_of(f"{self._noun}s", self.id), waitMs=wait_ms)
+        return self._update(self._client.http.json(method, path_of(f"{self._noun}s", self.id), waitMs=wait_ms))
+
+    def _update(self, info: Json) -> Self:
         # Another thread's older reply must not bring what has ended back to life.
         if info["state"] != "running" or self.state == "running":
             self._info = info

@@ -11,6 +11,7 @@ from ._fork import Origin
 from ._frames import Exchange, greet
 from ._json import Json
 from ._slabs import Slab, SlabTable
+from ._transfer_line import TransferLine
 from .errors import ForbiddenError, NotLocalError, ProtocolError
 
 
@@ -47,7 +48,7 @@ class Hold:
 class Session:
     """Lives as long as its `Broker` is open or any of its holds lasts."""
 
-    def __init__(self, path: str, epoch: str, timeout: float) -> None:
+    def __init__(self, path: str, epoch: str, token: str | None, timeout: float) -> None:
         self._path = path
         try:
             connection, welcome = greet(path, timeout)
@@ -59,6 +60,7 @@ class Session:
         except (OSError, ForbiddenError, ProtocolError) as cause:
             raise NotLocalError(f"its socket {path} cannot be used from here ({cause})") from None
         self._origin = Origin.current
+        self.transfers = TransferLine(path, epoch, token, timeout)
 
     def check(self) -> None:
         self._origin.check()

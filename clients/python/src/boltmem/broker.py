@@ -46,7 +46,8 @@ def connect(
     url = url or os.environ.get("BOLTMEM_URL") or DEFAULT_URL
     if ca_file is None and url.lower().startswith("https:"):
         ca_file = os.environ.get("BOLTMEM_CA_FILE") or None
-    http = Http(url, os.environ.get("BOLTMEM_TOKEN") if token is None else token, ca_file, timeout)
+    token = os.environ.get("BOLTMEM_TOKEN") if token is None else token
+    http = Http(url, token, ca_file, timeout)
     node = http.json("GET", "/node")
     if not {"node", "epoch", "socket"} <= node.keys():
         raise ProtocolError(f"GET {url}/node did not describe a node. Is it a boltmem broker?")
@@ -54,7 +55,7 @@ def connect(
         return Broker(Client(http, node["node"], None, "connect() was given local=False"))
     socket = socket or os.environ.get("BOLTMEM_SOCKET")
     try:
-        session = Session(os.fspath(socket or node["socket"]), node["epoch"], timeout)
+        session = Session(os.fspath(socket or node["socket"]), node["epoch"], token, timeout)
     except NotLocalError as cause:
         if local or socket:
             raise NotLocalError(f"Cannot share memory with the broker at {url}: {cause}.") from None

@@ -9,6 +9,7 @@ from ._client import Client
 from ._deadline import checked_seconds, poll_ms
 from ._json import Json, encode, given
 from ._operation import Operation
+from ._transfer_line import LONGEST_WAIT_MS
 from .errors import InvalidRequestError
 
 
@@ -55,6 +56,15 @@ class Transfer(Operation):
         """The nodes that the bytes pass, from the source to the destination."""
         return list(self._info.get("route") or ())
 
+    def _ask(self, method: str, wait_ms: int | None = None) -> Transfer:
+        if method == "GET" and wait_ms:
+            brief_ms = min(wait_ms, LONGEST_WAIT_MS)
+            if (info := self._client.ask_of_transfer("await", {"transfer": self.id, "waitMs": brief_ms})) is not None:
+                wait_ms -= brief_ms
+                if self._update(info).state != "running" or not wait_ms:
+                    return self
+        return super()._ask(method, wait_ms)
+
 
 def start(client: Client, source: Json, destination: Json, options: TransferOptions) -> Transfer:
     if unknown := options.keys() - TransferOptions.__optional_keys__:
@@ -76,4 +86,11 @@ def start(client: Client, source: Json, destination: Json, options: TransferOpti
     if (segments := options.get("segments")) is not None:
         body = b'%b,"segments":%b}' % (body[:-1], _segments.encode(segments))
     wait_ms = poll_ms(checked_seconds("wait", options.get("wait", 0)))
-    return Transfer(client, client.http.json("POST", "/transfers", body, waitMs=wait_ms or None))
+    if (info := client.ask_of_transfer("start", body)) is None:
+        return Transfer(client, client.http.json("POST", "/transfers", body, waitMs=wait_ms or None))
+    transfer = Transfer(client, info)
+    if wait_ms and transfer.state == "running":
+        transfer._ask("GET", wait_ms)
+    if (error := transfer.error) is not None:
+        raise error
+    return transfer

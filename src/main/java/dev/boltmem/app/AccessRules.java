@@ -1,13 +1,11 @@
 package dev.boltmem.app;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.boltmem.common.Code;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Text;
+import dev.boltmem.common.Token;
 import jakarta.servlet.http.HttpServletRequest;
 import java.net.InetAddress;
-import java.security.MessageDigest;
 import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Matcher;
@@ -27,12 +25,12 @@ final class AccessRules {
             Pattern.compile("(?:localhost\\.?|127(?:\\.\\d{1,3}){3}|\\[::1])(:\\d{1,5})?", Pattern.CASE_INSENSITIVE);
     private static final Pattern BEARER = Pattern.compile("Bearer +(\\S+) *", Pattern.CASE_INSENSITIVE);
 
-    private final @Nullable String token;
-    private final @Nullable String metricsToken;
+    private final @Nullable Token token;
+    private final @Nullable Token metricsToken;
 
     AccessRules(BoltmemProperties properties, ServerProperties server) {
-        token = Secrets.token("boltmem.token", properties.token(), properties.tokenFile());
-        metricsToken = Secrets.token("boltmem.metrics-token", properties.metricsToken(), properties.metricsTokenFile());
+        token = Secrets.token(properties);
+        metricsToken = Secrets.metricsToken(properties);
         InetAddress address = server.getAddress();
         if (token == null && (address == null || !address.isLoopbackAddress())) {
             throw Problem.invalid(
@@ -40,7 +38,7 @@ final class AccessRules {
                             + " `openssl rand -hex 32`.",
                     address == null ? "every address" : address.getHostAddress());
         }
-        if (token != null && token.equals(metricsToken)) {
+        if (token != null && metricsToken != null && token.isSameAs(metricsToken)) {
             throw Problem.invalid("boltmem.metrics-token must differ from boltmem.token, or it would open every call.");
         }
     }
@@ -92,8 +90,7 @@ final class AccessRules {
         }
     }
 
-    /** Its time depends only on the length of what the caller sent. */
-    private static boolean matches(String given, @Nullable String expected) {
-        return expected != null && MessageDigest.isEqual(given.getBytes(UTF_8), expected.getBytes(UTF_8));
+    private static boolean matches(String given, @Nullable Token expected) {
+        return expected != null && expected.matches(given);
     }
 }

@@ -30,6 +30,7 @@ import dev.boltmem.region.Waits;
 import dev.boltmem.tcp.TcpService;
 import dev.boltmem.transfer.Broadcasts;
 import dev.boltmem.transfer.Leases;
+import dev.boltmem.transfer.SocketCalls;
 import dev.boltmem.transfer.Transfers;
 import dev.boltmem.worker.ChangeCounter;
 import dev.boltmem.worker.SocketFile;
@@ -97,11 +98,6 @@ public final class Broker implements AutoCloseable {
             views = new RegionViews(identity, socket.path(), registrations);
             connections = new Connections(identity, ports, timers, clock);
             ports.awaitStart();
-            ChangeCounter changes = own(new ChangeCounter());
-            regions.onChange(changes::increment);
-            workers = own(new WorkerServer(
-                    identity, socket, settings.socketGroup() != null, regions, views, allocator, changes));
-            slabs.onRetirement(workers::announceRetirement);
 
             peers = new Peers(identity);
             Leases leases = new Leases(regions, holds);
@@ -116,6 +112,21 @@ public final class Broker implements AutoCloseable {
             broadcasts = new Broadcasts(identity, regions, peers, topology, transfers, directories, clock);
             peers.addService(new TcpService(settings.tcpStreams(), settings.tcpSendfile(), leases, timers));
             peers.addService(new RdmaService(identity, ports, leases, holds, clock));
+
+            ChangeCounter changes = own(new ChangeCounter());
+            regions.onChange(changes::increment);
+            workers = own(new WorkerServer(
+                    identity,
+                    socket,
+                    settings.socketGroup() != null,
+                    settings.token(),
+                    regions,
+                    views,
+                    allocator,
+                    changes,
+                    new SocketCalls(transfers)));
+            slabs.onRetirement(workers::announceRetirement);
+
             peerPort = settings.peering() == null ? null : openPeerPort(settings.peering(), timers, clock);
             own(this::stopWork);
             BrokerMetrics.register(meters, timers, allocator, holds, regions, workers, peers);

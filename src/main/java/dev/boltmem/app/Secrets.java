@@ -1,6 +1,7 @@
 package dev.boltmem.app;
 
 import dev.boltmem.common.Problem;
+import dev.boltmem.common.Token;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -12,12 +13,20 @@ final class Secrets {
 
     private Secrets() {}
 
-    static @Nullable String token(String key, @Nullable String value, @Nullable String file) {
+    static @Nullable Token token(BoltmemProperties properties) {
+        return token("boltmem.token", properties.token(), properties.tokenFile());
+    }
+
+    static @Nullable Token metricsToken(BoltmemProperties properties) {
+        return token("boltmem.metrics-token", properties.metricsToken(), properties.metricsTokenFile());
+    }
+
+    private static @Nullable Token token(String key, @Nullable String value, @Nullable String file) {
         String token = read(key, value, file);
         if (token != null && !token.matches("[\\x21-\\x7e]+")) {
             throw Problem.invalid("%s must be printable ASCII with no spaces, to fit in an HTTP header.", key);
         }
-        return token;
+        return token == null ? null : new Token(token);
     }
 
     static @Nullable String clusterSecret(BoltmemProperties properties) {

@@ -7,6 +7,7 @@ import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Sizes;
 import dev.boltmem.common.Text;
+import dev.boltmem.common.Token;
 import dev.boltmem.memory.Slab;
 import dev.boltmem.peer.PeerAddress;
 import dev.boltmem.platform.Os;
@@ -30,6 +31,7 @@ public record Settings(
         String node,
         Path socket,
         @Nullable String socketGroup,
+        @Nullable Token token,
         long capacityBytes,
         long slabBytes,
         @Nullable Peering peering,
@@ -64,6 +66,7 @@ public record Settings(
                         ? Path.of(requireNonNull(properties.socket())).toAbsolutePath()
                         : SocketFile.defaultPath(restPort),
                 isSet(properties.socketGroup()) ? properties.socketGroup() : null,
+                Secrets.token(properties),
                 between("boltmem.capacity", capacity, Slab.PAGE_BYTES, Long.MAX_VALUE),
                 size("boltmem.slab-size", properties.slabSize(), Slab.PAGE_BYTES, 1L << 44),
                 peering(properties),

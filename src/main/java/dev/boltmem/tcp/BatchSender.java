@@ -13,6 +13,7 @@ import dev.boltmem.wire.Framing;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 
 /** The sending end of a stream: writes straight from the source region to the socket. */
 final class BatchSender {
@@ -67,14 +68,22 @@ final class BatchSender {
         return ByteBuffer.wrap(Framing.CHECKED.read(socket, StreamFormat.MOST_REQUEST_BYTES, timeoutMs));
     }
 
-    /** Checks every piece before a byte is sent: a peer is trusted to be ours, not to be right. */
+    /** Joins neighbours. Checks every piece before a byte is sent: a peer is trusted to be ours, not to be right. */
     private static long[] addressesAndLengths(ByteBuffer request, Hold source) {
         long[] pieces = new long[request.remaining() / 8];
         request.asLongBuffer().get(pieces);
+        int end = 0;
         for (int i = 0; i < pieces.length; i += 2) {
-            pieces[i] = source.address(pieces[i], pieces[i + 1]);
+            long length = pieces[i + 1];
+            long address = source.address(pieces[i], length);
+            if (end > 0 && address == pieces[end - 2] + pieces[end - 1]) {
+                pieces[end - 1] += length;
+            } else {
+                pieces[end++] = address;
+                pieces[end++] = length;
+            }
         }
-        return pieces;
+        return Arrays.copyOf(pieces, end);
     }
 
     private void answer(long[] pieces, Hold source) throws IOException {

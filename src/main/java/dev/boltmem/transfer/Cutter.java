@@ -4,24 +4,43 @@ import dev.boltmem.peer.Link;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;
+import org.jspecify.annotations.Nullable;
 
 /** Cuts what is left of a transfer into the pieces of its next batch. */
 final class Cutter {
     /** Triples that are still to be fetched, from a segment and a number of bytes into it. */
     private static final class Remainder {
         final long[] triples;
-        int at;
+        int @Nullable [] order;
+        int taken;
         long bytesTaken;
 
         Remainder(long[] triples) {
             this.triples = triples;
         }
+
+        int left() {
+            return triples.length / 3 - taken;
+        }
+
+        int nextTriple() {
+            return 3 * (order == null ? taken : order[taken]);
+        }
     }
 
     private final Deque<Remainder> remainders = new ArrayDeque<>();
 
+    private boolean begun;
+
     Cutter(Segments segments) {
         remainders.add(new Remainder(segments.triples()));
+    }
+
+    /** Takes the segments in the order of their sources, unless some have been taken already. */
+    void preferSourceOrder() {
+        if (!begun && remainders.getFirst().left() > 1) {
+            remainders.getFirst().order = OffsetOrder.of(remainders.getFirst().triples, 0);
+        }
     }
 
     boolean isExhausted() {
@@ -29,20 +48,22 @@ final class Cutter {
     }
 
     long[] next(Link.Appetite appetite) {
+        begun = true;
         Remainder from = remainders.getFirst();
-        long[] pieces = new long[3 * Math.min(appetite.pieces(), (from.triples.length - from.at) / 3)];
+        long[] pieces = new long[3 * Math.min(appetite.pieces(), from.left())];
         int end = 0;
         for (long room = appetite.bytes(); room > 0 && end < pieces.length; ) {
-            long left = from.triples[from.at + 2] - from.bytesTaken;
+            int at = from.nextTriple();
+            long left = from.triples[at + 2] - from.bytesTaken;
             long length = Math.min(left, room);
-            pieces[end++] = from.triples[from.at] + from.bytesTaken;
-            pieces[end++] = from.triples[from.at + 1] + from.bytesTaken;
+            pieces[end++] = from.triples[at] + from.bytesTaken;
+            pieces[end++] = from.triples[at + 1] + from.bytesTaken;
             pieces[end++] = length;
             room -= length;
             from.bytesTaken = length == left ? 0 : from.bytesTaken + length;
-            from.at += length == left ? 3 : 0;
+            from.taken += length == left ? 1 : 0;
         }
-        if (from.at == from.triples.length) {
+        if (from.left() == 0) {
             remainders.removeFirst();
         }
         return end == pieces.length ? pieces : Arrays.copyOf(pieces, end);

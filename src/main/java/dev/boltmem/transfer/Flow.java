@@ -6,6 +6,7 @@ import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
 import dev.boltmem.peer.Batch;
 import dev.boltmem.peer.Link;
+import dev.boltmem.peer.Transport;
 import dev.boltmem.region.Hold;
 import io.micrometer.core.instrument.Clock;
 import java.util.HashMap;
@@ -58,6 +59,10 @@ final class Flow {
 
     Batch nextBatch(Link link) {
         Link.Appetite appetite = indivisible ? new Link.Appetite(Long.MAX_VALUE, Limits.SEGMENTS) : link.appetite();
+        if (link.transport() == Transport.TCP) {
+            // Its sender pays more for scattered reads than its receiver for scattered writes.
+            cutter.preferSourceOrder();
+        }
         Batch batch = new Batch(lease, destination, cutter.next(appetite), this::progressed);
         inFlight.put(batch, link);
         route.used(link);

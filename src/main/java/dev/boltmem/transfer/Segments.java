@@ -95,7 +95,7 @@ final class Segments {
         if (isPlanned()) {
             return this;
         }
-        int[] order = destinationOrder();
+        int[] order = OffsetOrder.of(triples, 1);
         long[] merged = new long[triples.length];
         int end = 0;
         for (int place = 0; place < order.length; place++) {
@@ -111,7 +111,7 @@ final class Segments {
                 end += 3;
             }
         }
-        return new Segments(Arrays.copyOf(merged, end));
+        return new Segments(end == merged.length ? merged : Arrays.copyOf(merged, end));
     }
 
     /** The destination's node plans an order again, and would otherwise keep two copies of it. */
@@ -123,23 +123,6 @@ final class Segments {
             }
         }
         return true;
-    }
-
-    /** Sorts the offsets and then finds each one's place, which needs no object for each segment. */
-    private int[] destinationOrder() {
-        long[] sorted = new long[count()];
-        Arrays.setAll(sorted, this::destination);
-        Arrays.sort(sorted);
-        int[] order = new int[count()];
-        Arrays.fill(order, -1);
-        for (int i = 0; i < count(); i++) {
-            int place = Arrays.binarySearch(sorted, destination(i));
-            if (order[place] >= 0) {
-                throw overlap(order[place], i);
-            }
-            order[place] = i;
-        }
-        return order;
     }
 
     private Problem overlap(int first, int second) {

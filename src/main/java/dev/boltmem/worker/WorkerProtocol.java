@@ -9,7 +9,11 @@ import org.jspecify.annotations.Nullable;
 final class WorkerProtocol {
     static final int VERSION = 1;
 
-    record Hello(@Nullable Integer version, @Nullable Boolean events) {}
+    record Hello(
+            @Nullable Integer version,
+            @Nullable Boolean events,
+            @Nullable Boolean transfers,
+            @Nullable String token) {}
 
     record Welcome(int version, String node, String epoch, String worker) {}
 

@@ -1,10 +1,12 @@
 package dev.boltmem.worker;
 
 import dev.boltmem.common.Code;
+import dev.boltmem.common.Futures;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Text;
+import dev.boltmem.common.Token;
 import dev.boltmem.memory.Allocator;
 import dev.boltmem.memory.Slab;
 import dev.boltmem.platform.Descriptor;
@@ -22,10 +24,17 @@ import java.net.SocketTimeoutException;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /** Serves the Unix socket: one thread a connection, one request at a time. */
 public final class WorkerServer implements AutoCloseable {
+    @FunctionalInterface
+    private interface Answerer {
+        void answer(Requests.Request request) throws IOException;
+    }
+
     private static final int HELLO_TIMEOUT_MS = 10_000;
     // Requests come in bursts, and waking for one takes longer than serving it.
     private static final int AWAKE_MICROS = 300;
@@ -39,8 +48,11 @@ public final class WorkerServer implements AutoCloseable {
     private final RegionViews views;
     private final Allocator allocator;
     private final ChangeCounter changes;
+    private final @Nullable Token token;
+    private final TransferCalls transfers;
     private final Set<NativeSocket> sockets = ConcurrentHashMap.newKeySet();
     private final Set<Outbox> eventStreams = ConcurrentHashMap.newKeySet();
+    private final AtomicInteger transferConnections = new AtomicInteger();
     private final AtomicLong lastWorker = new AtomicLong();
     private final Requests requests = new Requests();
     private final Acceptor acceptor;
@@ -49,10 +61,12 @@ public final class WorkerServer implements AutoCloseable {
             NodeIdentity node,
             SocketFile file,
             boolean openToGroup,
+            @Nullable Token token,
             Regions regions,
             RegionViews views,
             Allocator allocator,
-            ChangeCounter changes) {
+            ChangeCounter changes,
+            TransferCalls transfers) {
         this.node = node;
         this.file = file;
         access = new SocketAccess(Os.userId(), openToGroup);
@@ -60,6 +74,8 @@ public final class WorkerServer implements AutoCloseable {
         this.views = views;
         this.allocator = allocator;
         this.changes = changes;
+        this.token = token;
+        this.transfers = transfers;
         acceptor =
                 new Acceptor("worker", file.listener(), Limits.WORKER_CONNECTIONS, this::serve, WorkerServer::refuse);
     }
@@ -70,7 +86,7 @@ public final class WorkerServer implements AutoCloseable {
     }
 
     public int workerCount() {
-        return sockets.size() - eventStreams.size();
+        return sockets.size() - eventStreams.size() - transferConnections.get();
     }
 
     private static void refuse(NativeSocket socket) {
@@ -89,8 +105,12 @@ public final class WorkerServer implements AutoCloseable {
                     Message.OK,
                     hello.id(),
                     new WorkerProtocol.Welcome(WorkerProtocol.VERSION, node.name(), node.epoch(), owner.worker()));
-            if (wantsEvents(hello)) {
+            WorkerProtocol.Hello wanted = readHello(hello);
+            if (Objects.requireNonNullElse(wanted.events(), false)) {
                 streamEvents(socket, welcome);
+            } else if (Objects.requireNonNullElse(wanted.transfers(), false)) {
+                checkToken(wanted.token());
+                answerTransferCalls(socket, welcome);
             } else {
                 socket.write(welcome, HELLO_TIMEOUT_MS);
                 answerRequests(socket, owner);
@@ -112,7 +132,7 @@ public final class WorkerServer implements AutoCloseable {
         return new Owner("w_" + lastWorker.incrementAndGet(), caller.pid());
     }
 
-    private static boolean wantsEvents(Message message) {
+    private static WorkerProtocol.Hello readHello(Message message) {
         if (!message.op().equals("hello")) {
             throw Problem.invalid("The first message must be hello, not %s.", Text.quote(message.op()));
         }
@@ -122,7 +142,26 @@ public final class WorkerServer implements AutoCloseable {
                     "The client speaks version %s of the socket protocol, and this broker %d. Upgrade the older one.",
                     hello.version(), WorkerProtocol.VERSION);
         }
-        return Objects.requireNonNullElse(hello.events(), false);
+        return hello;
+    }
+
+    /** Transfers reach other nodes' regions, which the socket alone does not give. */
+    private void checkToken(@Nullable String given) {
+        if (token != null && (given == null || !token.matches(given))) {
+            throw Problem.of(Code.UNAUTHORIZED, "A connection for transfers needs this broker's boltmem.token.");
+        }
+    }
+
+    private void answerTransferCalls(NativeSocket socket, byte[] welcome) throws IOException {
+        transferConnections.incrementAndGet();
+        try {
+            socket.write(welcome, HELLO_TIMEOUT_MS);
+            answerEach(
+                    socket,
+                    request -> reply(socket, request, Message.OK, Futures.join(request.serve(transfers::serve))));
+        } finally {
+            transferConnections.decrementAndGet();
+        }
     }
 
     private void streamEvents(NativeSocket socket, byte[] welcome) throws IOException {
@@ -141,20 +180,26 @@ public final class WorkerServer implements AutoCloseable {
 
     private void answerRequests(NativeSocket socket, Owner owner) throws IOException {
         try (WorkerSession session = new WorkerSession(owner, regions, views)) {
-            while (true) {
-                socket.stayAwake(AWAKE_MICROS);
-                Requests.Request request = nextRequest(socket);
-                try {
-                    switch (request.op()) {
-                        case "map" -> sendSlab(socket, request);
-                        case "changes" -> sendWith(changes.descriptor(), socket, request, Message.EMPTY);
-                        default -> reply(socket, request, Message.OK, request.serve(session::serve));
-                    }
-                } catch (RuntimeException failure) {
-                    reply(socket, request, Message.ERROR, Problem.from(failure).body());
-                } finally {
-                    request.close();
+            answerEach(socket, request -> {
+                switch (request.op()) {
+                    case "map" -> sendSlab(socket, request);
+                    case "changes" -> sendWith(changes.descriptor(), socket, request, Message.EMPTY);
+                    default -> reply(socket, request, Message.OK, request.serve(session::serve));
                 }
+            });
+        }
+    }
+
+    private void answerEach(NativeSocket socket, Answerer answerer) throws IOException {
+        while (true) {
+            socket.stayAwake(AWAKE_MICROS);
+            Requests.Request request = nextRequest(socket);
+            try {
+                answerer.answer(request);
+            } catch (RuntimeException failure) {
+                reply(socket, request, Message.ERROR, Problem.from(failure).body());
+            } finally {
+                request.close();
             }
         }
     }

@@ -13,10 +13,12 @@ import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import net.jqwik.api.Arbitraries;
 import net.jqwik.api.Arbitrary;
@@ -124,6 +126,9 @@ class SegmentPropertiesTest {
                 .isEqualTo(planned.triples());
         Map<Long, Long> carried = new HashMap<>();
         for (Cutter cutter = new Cutter(planned); !cutter.isExhausted(); ) {
+            if (failures.nextBoolean()) {
+                cutter.preferSourceOrder();
+            }
             long[] pieces = cutter.next(new Link.Appetite(batchBytes, batchPieces));
             assertThat(new Segments(pieces).bytes()).isLessThanOrEqualTo(batchBytes);
             assertThat(pieces.length / 3).isLessThanOrEqualTo(batchPieces);
@@ -136,6 +141,21 @@ class SegmentPropertiesTest {
             }
         }
         assertThat(carried).isEqualTo(expected);
+    }
+
+    @Property(seed = "7")
+    void offsetsOfAnySizeAreSorted(@ForAll Random random, @ForAll long varyingBits) {
+        long[] triples = random.longs(3L * (1 + random.nextInt(600)))
+                .map(any -> any & varyingBits & Long.MAX_VALUE)
+                .toArray();
+
+        int[] order = OffsetOrder.of(triples, 1);
+
+        assertThat(IntStream.of(order).boxed())
+                .containsExactlyElementsOf(IntStream.range(0, triples.length / 3)
+                        .boxed()
+                        .sorted(Comparator.comparingLong(i -> triples[3 * i + 1]))
+                        .toList());
     }
 
     @Property(seed = "2")
