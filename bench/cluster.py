@@ -6,7 +6,6 @@ The node `fast` has two cables to n0. The nodes n0, n1, n2 and n3 are a chain, w
 from __future__ import annotations
 
 import contextlib
-import shutil
 import statistics
 import sys
 import tempfile
@@ -14,10 +13,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-
 import boltmem
-from brokers import REPOSITORY, BrokerProcess, eventually
+import rig
+from brokers import BrokerProcess, eventually
+from simulator import SimulatedMac, cables_up
 
 SIZE = 256 << 20
 CABLE_RATE = 100_000_000
@@ -28,16 +27,13 @@ CABLES = [("n0", "fast"), ("n0", "fast"), ("n0", "n1"), ("n1", "n2"), ("n2", "n3
 NODES = ["n0", "fast", "n1", "n2", "n3"]
 
 
-def simulated_mac(folder: Path, node: str) -> Path:
-    """Returns the verbs library of a Mac that has this node's cables."""
-    (folder / node).mkdir()
+def simulated_mac(folder: Path, node: str) -> SimulatedMac:
     ports = [
         f"port rdma_en{cable} cable=c{cable} ip=10.77.{cable}.{ends.index(node) + 1} rate={CABLE_RATE}"
         for cable, ends in enumerate(CABLES)
         if node in ends
     ]
-    (folder / node / "thunderbolt.conf").write_text("\n".join([f"fabric {folder / 'fabric'}", *ports, ""]))
-    return Path(shutil.copy(REPOSITORY / "target/native-test/thunderbolt/librdma.so", folder / node))
+    return SimulatedMac(folder / node, folder / "fabric", ports)
 
 
 @contextlib.contextmanager
@@ -51,16 +47,11 @@ def cluster() -> Iterator[dict[str, boltmem.Broker]]:
             settings = {
                 "boltmem.capacity": 2 * SIZE,
                 "boltmem.slab-size": 2 * SIZE,
-                "boltmem.rdma.library": simulated_mac(folder, node),
+                "boltmem.rdma.library": simulated_mac(folder, node).library,
                 "boltmem.peers": ",".join(f"127.0.0.1:{started[peer].get('/node')['peerPort']}" for peer in earlier),
             }
             started[node] = stack.enter_context(BrokerProcess(node, settings))
-
-        def cables_up() -> int:
-            links = started["n0"].get("/topology")["links"]
-            return sum(link["transport"] == "rdma" and link["state"] == "up" for link in links)
-
-        eventually(lambda: cables_up() == len(CABLES), "every cable to be up")
+        eventually(lambda: cables_up(started["n0"]) == len(CABLES), "every cable to be up")
         yield {node: stack.enter_context(boltmem.connect(broker.url)) for node, broker in started.items()}
 
 
@@ -74,8 +65,7 @@ def seconds_to_reach(brokers: dict[str, boltmem.Broker], source: boltmem.Region,
     seconds = time.perf_counter() - start
     for node in nodes:
         copy = brokers[node].open("weights", sealed=True)
-        if not np.array_equal(copy.numpy(), source.numpy()):
-            sys.exit(f"{node} got wrong bytes.")
+        rig.check_equal(copy.numpy(), source.numpy(), f"The copy on {node}")
         copy.delete()
     return seconds
 
@@ -88,8 +78,8 @@ def main() -> int:
         "two relays": ["n3"],
     }
     with cluster() as brokers:
-        source = brokers["n0"].create(shape=(SIZE // 8,), dtype="uint64", name="weights")
-        source.numpy()[:] = np.random.default_rng(1).integers(1 << 63, size=SIZE // 8, dtype="uint64")
+        source = brokers["n0"].create(SIZE, name="weights")
+        rig.fill_distinct(source.numpy())
         source.seal()
         rounds = [
             {name: seconds_to_reach(brokers, source, nodes) for name, nodes in works.items()} for _ in range(1 + ROUNDS)

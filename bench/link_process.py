@@ -15,13 +15,12 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
-
 import boltmem
+import rig
 from brokers import BrokerProcess, eventually, peer_of
 from java_rounds import compile_program, rounds_of
 from rows import Row, Target, WrongBytesError, in_turns
-from simulated_cable import cabled_macs
+from simulator import SimulatedMac, cabled_pair
 
 SIZE = 1 << 30
 # Code that runs once a batch is compiled only after thousands of them, and the compilers share the timed cores.
@@ -37,8 +36,8 @@ def has_rdma(broker: BrokerProcess) -> bool:
 
 
 @contextlib.contextmanager
-def cabled_brokers(folder: Path) -> Iterator[tuple[BrokerProcess, BrokerProcess]]:
-    sending, receiving = ({**mac, "boltmem.capacity": SIZE} for mac in cabled_macs(folder, "sender", "receiver"))
+def cabled_brokers(macs: list[SimulatedMac]) -> Iterator[tuple[BrokerProcess, BrokerProcess]]:
+    sending, receiving = ({"boltmem.rdma.library": mac.library, "boltmem.capacity": SIZE} for mac in macs)
     with (
         BrokerProcess("sender", sending, jvm_options=()) as sender,
         peer_of(sender, "receiver", receiving, jvm_options=()) as receiver,
@@ -51,11 +50,12 @@ def measure() -> list[Row]:
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         class_path = compile_program(BARE_CRC, folder / "java")
+        macs = cabled_pair(folder)
         sender, receiver = (
-            stack.enter_context(boltmem.connect(broker.url)) for broker in stack.enter_context(cabled_brokers(folder))
+            stack.enter_context(boltmem.connect(broker.url)) for broker in stack.enter_context(cabled_brokers(macs))
         )
-        source, destination = (broker.create(shape=(SIZE // 8,), dtype="uint64") for broker in (sender, receiver))
-        source.numpy()[:] = np.random.default_rng(1).integers(1 << 63, size=SIZE // 8, dtype="uint64")
+        source, destination = (broker.create(SIZE) for broker in (sender, receiver))
+        rig.fill_distinct(source.numpy())
         sum_source, sum_destination = (
             stack.enter_context(rounds_of(["-cp", class_path, BARE_CRC, broker.url, region.id], folder / region.id))
             for broker, region in ((sender, source), (receiver, destination))
@@ -72,16 +72,15 @@ def measure() -> list[Row]:
             return SIZE / (pull.duration_ms / 1000)
 
         pull_rate()
-        if not np.array_equal(destination.numpy(), source.numpy()):
-            raise WrongBytesError("The simulated cable delivered wrong bytes.")
+        rig.check_equal(destination.numpy(), source.numpy(), "What the simulated cable delivered")
         # Keep-alives, which are one frame of fresh bytes, must still arrive.
-        (folder / "sender/faults/free-wire").write_text("hollow above=4096")
+        macs[0].set_fault("rdma_en2", "hollow above=4096")
         for _ in range(WARM_UP_PULLS):
             pull_rate()
         contenders = {"ours": pull_rate, "one": lambda: SIZE / sum_destination(), "two": two_passes_rate}
         rates = in_turns(contenders, ROUNDS, warm_ups=2)
 
-        destination.numpy()[-1] ^= np.uint64(1)
+        destination.numpy()[-1] ^= 1
         try:
             pull_rate()
         except boltmem.ChecksumMismatchError:

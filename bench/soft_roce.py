@@ -21,12 +21,12 @@ from pathlib import Path
 from brokers import REPOSITORY, eventually
 from java_rounds import compile_program, rounds_of
 from rows import MissingPeerError, Row, Target, in_turns
-from simulated_cable import cabled_macs
+from simulator import cabled_pair
 
 SIZE = 64 << 20
 MESSAGE_BYTES = 128 << 10
-WARM_UPS = 2
-ROUNDS = 5
+WARM_UPS = 3
+ROUNDS = 7
 QUEUE_PAIRS = ("UC", "RC")
 SENDING_DEVICE, RECEIVING_DEVICE = "rxe0", "rxe1"
 PULLS = "dev.boltmem.transfer.TimedPulls"
@@ -47,6 +47,11 @@ def perftest_listens() -> bool:
 
 
 def perftest_rate(queue_pair: str) -> float:
+    """It reports 0 when it cannot calibrate the emulated clock, and such a run says nothing."""
+    return eventually(lambda: perftest_report(queue_pair), "ib_send_bw to give a rate", 3 * PERFTEST_SECONDS)
+
+
+def perftest_report(queue_pair: str) -> float:
     """As its receiver counts it, in bytes a second."""
 
     def command(device: str) -> list[str]:
@@ -102,7 +107,7 @@ def archive_classes(class_path: str, folder: Path) -> Path:
     """Loading classes is most of a start under emulation, so a pull on the simulator loads them here."""
     archive = folder / "classes.jsa"
     options = [*GUEST_JVM_OPTIONS.split(), "-Xlog:disable", f"-XX:ArchiveClassesAtExit={archive}", "-cp", class_path]
-    with pulls(options, cabled_macs(folder, "sender", "receiver")) as pull:
+    with pulls(options, [{"boltmem.rdma.library": str(mac.library)} for mac in cabled_pair(folder)]) as pull:
         pull()
     return archive
 

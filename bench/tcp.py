@@ -11,13 +11,14 @@ import numpy as np
 
 import boltmem
 import rig
+import tcp_floor
 import tcp_peers
 from rig import GIB, KIB, MIB
 from rows import Row, Target, in_turns
 
 LAYERS = 32
 PAGE = 32 * KIB
-ROUNDS = 7
+ROUNDS = 11
 WARM_UPS = 3
 UCX_MESSAGES = {"32 KiB": 32 * KIB, "1 MiB": MIB, "8 MiB": 8 * MIB, "1 GiB": GIB}
 SETTINGS = {"boltmem.capacity": GIB}
@@ -60,14 +61,24 @@ class Route:
             rig.check_equal(received[destinations[some]].ravel(), sent[sources[some]].ravel(), "a group of pages")
         return rate
 
+    def bare(self, *, sendfile: bool) -> float:
+        self._received[::4096] ^= 0xFF
+        rate = GIB / tcp_floor.bare_seconds(self._source, self._destination, sendfile=sendfile)
+        rig.check_equal(self._received, self._sent, "the bare loop's destination")
+        return rate
+
     def _next_signal(self) -> int:
         self._signal += 1
         return self._signal
 
     def warm_up(self) -> None:
         """Enough requests for the JVMs to compile their path."""
-        for _ in range(8000):
+        for _ in range(20_000):
             self._push(segments=[(0, 0, PAGE)], signal=self._next_signal())
+        pages = np.arange(GIB // PAGE) * PAGE
+        for _ in range(50):
+            segments = np.stack([pages, self._random.permutation(pages), np.full_like(pages, 16)], axis=1)
+            self._push(segments=segments, signal=self._next_signal())
         self._destination.wait(signal=self._signal)
 
     def _rate(self, submit: Callable[[], object]) -> float:
@@ -89,6 +100,7 @@ def measure() -> list[Row]:
         for name, route in routes.items():
             route.warm_up()
             contenders |= {f"{name} whole": route.whole, f"{name} layers": route.layers, f"{name} pages": route.pages}
+            contenders[f"{name} bare"] = functools.partial(route.bare, sendfile=name == "default")
         in_turns(contenders, rounds=0, warm_ups=WARM_UPS)
         contenders |= {name: functools.partial(tcp_peers.ucx_put, size) for name, size in UCX_MESSAGES.items()}
         contenders |= {"iperf3": tcp_peers.iperf3(), "iperf3 -Z": tcp_peers.iperf3("--zerocopy")}
@@ -102,6 +114,7 @@ def measure() -> list[Row]:
             Row(f"TCP, {work}", "B/s", whole, f"UCX at its best size, {best}", rates[best], Target("at least", 1.2)),
             Row(f"TCP, {work}", "B/s", whole, "UCX, one 1 GiB buffer", rates["1 GiB"]),
             Row(f"TCP, {work}", "B/s", whole, iperf3, rates[iperf3]),
+            Row(f"TCP, {work}", "B/s", whole, "a bare loop, no checksum", rates[f"{name} bare"]),
             Row(f"  as {LAYERS} signalled layers", "B/s", layers, "whole", whole, Target("at least", 0.9)),
             Row("  as 32,768 shuffled pages", "B/s", pages, "whole", whole, Target("at least", 0.8)),
             Row("  as 32,768 shuffled pages", "B/s", pages, "UCX, 32 KiB", rates["32 KiB"]),

@@ -16,6 +16,8 @@ from rows import MissingPeerError
 _TIMEOUT_SECONDS = 120
 _NAMESPACE = ["unshare", "--map-root-user", "--net"]
 _UCX_PORT = 13337
+CONGESTION_CONTROL = "reno"
+"""What any user may choose. The system's default may be BBR, which boltmem avoids and which would slow its peers."""
 
 
 def check_installed() -> None:
@@ -36,6 +38,7 @@ def ucx_put(message_bytes: int) -> float:
     perftest = f"timeout {_TIMEOUT_SECONDS} ucx_perftest -p {_UCX_PORT}"
     script = f"""
         ip link set lo up
+        echo {CONGESTION_CONTROL} >/proc/sys/net/ipv4/tcp_congestion_control
         {perftest} >/dev/null &
         for _ in $(seq 1000); do ss -Hltn | grep -q :{_UCX_PORT} && break; sleep 0.01; done
         {perftest} 127.0.0.1 -t ucp_put_bw -s {message_bytes} -n {count} -w {max(1, count // 16)} -f -v
@@ -62,6 +65,7 @@ def iperf3(*flags: str) -> Callable[[], float]:
             port = str(probe.getsockname()[1])
         listen = ["iperf3", "--server", "--one-off", "--bind", "127.0.0.1", "--port", port]
         send = ["iperf3", "--client", "127.0.0.1", "--port", port, "--bytes", str(GIB), "--json", *flags]
+        send += ["--congestion", CONGESTION_CONTROL]
 
         def attempt() -> float:
             result = json.loads(subprocess.run(send, capture_output=True, timeout=_TIMEOUT_SECONDS, check=False).stdout)

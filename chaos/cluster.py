@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from brokers import BrokerProcess
+from simulator import SimulatedMac
 
 from .checks import ViolationError, await_none
 from .proxy import Proxy
-from .simulator import SimulatedMac
 
 NODES = ("a", "b", "c")
 _STREAMS = 2
