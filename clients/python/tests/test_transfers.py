@@ -123,8 +123,9 @@ def test_a_wait_can_run_out_and_the_transfer_be_cancelled(alpha, broker, beta, p
     assert (transfer.state, caught.value.transfer["id"]) == ("cancelled", transfer.id)
 
 
-def test_waiting_takes_few_requests_on_one_connection(broker, peer, monkeypatch):
-    region = broker.create(8 * MIB, name="counted")
+@pytest.fixture
+def requests(monkeypatch):
+    """The socket of each HTTP request."""
     sockets = []
     request = http.client.HTTPConnection.request
 
@@ -133,8 +134,42 @@ def test_waiting_takes_few_requests_on_one_connection(broker, peer, monkeypatch)
         request(connection, *arguments)
 
     monkeypatch.setattr(http.client.HTTPConnection, "request", counted)
-    broker.push(region, "beta", wait=60).wait().wait()
-    assert len(sockets) == 1
-    broker.push(region, "beta").wait().wait()
-    assert len(sockets) <= 3
-    assert len(set(sockets)) == 1
+    return sockets
+
+
+def test_waiting_takes_few_requests_on_one_connection(remote, peer, requests):
+    region = remote.create(8 * MIB, name="counted")
+    requests.clear()
+    remote.push(region, "beta", wait=60).wait().wait()
+    assert len(requests) == 1
+    remote.push(region, "beta").wait().wait()
+    assert len(requests) <= 3
+    assert len(set(requests)) == 1
+
+
+def test_a_local_worker_starts_transfers_without_http_also_under_a_token(small_broker, requests):
+    region = filled(small_broker, 8, "source")
+    requests.clear()
+    with pytest.raises(boltmem.OutOfRangeError):
+        small_broker.copy(region, "copy", segments=[(0, 0, 9)])
+    transfer = small_broker.copy(region, "copy")
+    assert requests == []
+    assert small_broker.open(transfer.wait().destination_id).read() == region.read()
+
+
+def test_threads_that_start_transfers_at_once_each_get_their_own(broker, peer):
+    sources = [filled(broker, 1000 + number, f"part-{number}") for number in range(64)]
+    with ThreadPoolExecutor(8) as pool:
+        transfers = list(pool.map(lambda source: broker.push(source, "beta", wait=60).wait(), sources))
+    for source, transfer in zip(sources, transfers, strict=True):
+        assert peer.open(transfer.destination_id).read() == source.read()
+
+
+def test_a_late_reply_is_not_taken_for_the_next_transfers(alpha, broker):
+    small, large = filled(broker, 1, "small"), filled(broker, 2, "large")
+    with boltmem.connect(alpha.url, timeout=2) as impatient:
+        impatient.copy(small.id, "first").wait()
+        with stopped(alpha), pytest.raises(boltmem.DeadlineError):
+            impatient.copy(small.id, "second")
+        assert impatient.copy(large.id, "third").wait().bytes == 2
+    broker.open("second", timeout=60)

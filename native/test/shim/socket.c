@@ -174,6 +174,23 @@ TEST(tcp_connects_without_delay_and_names_its_far_end) {
     CHECK(bm_tcp_connect(LOOPBACK, 4, 0, port, "no-such-port", PATIENT_MS) < 0);
 }
 
+#ifdef __linux__
+// Where the kernel offers this user no BBR, the socket starts with another, and must keep that.
+TEST(bbr_gives_way_and_any_other_congestion_control_stays) {
+    const char *wanted[] = {"bbr", "reno"};
+    for (int i = 0; i < 2; i++) {
+        char before[16] = "", after[16] = "";
+        socklen_t size = sizeof before - 1;
+        int fd = socket(AF_INET, SOCK_STREAM, 0);
+        setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, wanted[i], (socklen_t)strlen(wanted[i]));
+        CHECK_EQUAL(getsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, before, &size), 0);
+        CHECK_EQUAL(prepare(fd), fd);
+        CHECK_EQUAL(getsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, after, &size), 0);
+        CHECK((strcmp(before, after) != 0) == (strcmp(before, "bbr") == 0));
+    }
+}
+#endif
+
 static struct pair tcp_pair(void) {
     int listener = bm_tcp_listen(LOOPBACK, 4, 0, 0);
     struct pair pair = {.near = bm_tcp_connect(LOOPBACK, 4, 0, bm_local_port(listener), "", PATIENT_MS)};

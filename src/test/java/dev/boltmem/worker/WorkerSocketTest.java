@@ -134,6 +134,43 @@ class WorkerSocketTest {
     }
 
     @Test
+    void aConnectionForTransfersStartsAndAwaitsThemAndIsNoWorker() throws IOException {
+        broker.create("source", new byte[] {1, 2, 3});
+        try (NativeSocket line = connect("{'version': 1, 'transfers': true}")) {
+            String copy = "{'source': {'region': 'source'}, 'destination': {'region': 'copy', 'create': true}";
+            assertThat(error(call(line, "start", copy + ", 'sael': true}"))).contains("sael");
+            assertThat(error(call(line, "create", "{'region': {'size': 1}}"))).contains("start and await");
+            assertThat(error(call(line, "await", "{'transfer': 't_1', 'waitMs': 1001}")))
+                    .contains("1000");
+            broker.get("/regions/copy").expect(404);
+
+            JsonNode id = ok(call(line, "start", copy + "}")).get("id");
+            Eventually.holds(() -> assertThat(ok(call(line, "await", "{'transfer': " + id + ", 'waitMs': 1000}")))
+                    .hasToString(broker.awaitTransfer(id.asString()).toString()));
+            assertThat(broker.read("copy")).containsExactly(1, 2, 3);
+            Eventually.holds(() ->
+                    assertThat(broker.json("/node").get("workers").asInt()).isZero());
+        }
+    }
+
+    @Test
+    void aConnectionForTransfersNeedsTheToken() throws IOException {
+        try (TestBroker locked = TestBroker.start("locked", "boltmem.token=main", "boltmem.metrics-token=scrape")) {
+            for (String token : List.of("null", "'mai'", "'scrape'", "'main'")) {
+                try (NativeSocket line = NativeSocket.connect(locked.socket(), TIMEOUT_MS)) {
+                    Message reply = call(line, "hello", "{'version': 1, 'transfers': true, 'token': " + token + "}");
+                    assertThat(reply.body(JsonNode.class).path("code").asString(reply.op()))
+                            .isEqualTo(token.equals("'main'") ? "ok" : "unauthorized");
+                }
+            }
+            try (NativeSocket worker = NativeSocket.connect(locked.socket(), TIMEOUT_MS)) {
+                ok(call(worker, "hello", "{'version': 1}"));
+                assertThat(error(call(worker, "start", "{}"))).contains("start");
+            }
+        }
+    }
+
+    @Test
     void aRetiredSlabIsAnnounced() throws IOException {
         try (NativeSocket events = connect("{'version': 1, 'events': true}")) {
             JsonNode slab = broker.create("small", 1).at("/handle/slab");
