@@ -27,6 +27,7 @@ class ArchitectureTest {
             "tcp",
             "rdma",
             "doctor",
+            "service",
             "cli",
             "app");
 

@@ -16,11 +16,11 @@ public final class Main {
         String[] settings = saysServe ? Arrays.copyOfRange(arguments, 1, arguments.length) : arguments;
         boolean isCommand = !saysServe && arguments.length > 0 && !arguments[0].startsWith("--");
         if (isCommand) {
-            System.exit(Cli.run(arguments));
+            System.exit(command(arguments));
         }
         for (String setting : settings) {
             if (QUESTIONS.contains(setting)) {
-                System.exit(saysServe ? Cli.run("serve", setting) : Cli.run(setting));
+                System.exit(saysServe ? command("serve", setting) : command(setting));
             }
         }
         for (int i = 0; i < settings.length; i++) {
@@ -35,5 +35,10 @@ public final class Main {
         }
         ExitDeadline.install();
         Server.serve(settings);
+    }
+
+    private static int command(String... arguments) {
+        // A method reference would load Spring's classes for every command.
+        return Cli.run(settings -> DryStart.restAddress(settings), arguments);
     }
 }

@@ -6,7 +6,7 @@ import java.util.concurrent.Callable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
-/** The command line. It never starts Spring. */
+/** The command line. Only `service` loads Spring, to check its settings. */
 public final class Cli {
     private static final List<String> COMMANDS = List.of(
             "serve",
@@ -23,29 +23,30 @@ public final class Cli {
             "topology",
             "status",
             "bench",
-            "doctor");
+            "doctor",
+            "service");
 
     private Cli() {}
 
     /** Returns the exit code. The first argument is a command, or asks for help or the version. */
-    public static int run(String... arguments) {
+    public static int run(SettingsCheck check, String... arguments) {
         // Spares picocli a search for Groovy and for classes that no option uses.
         System.setProperty("picocli.disable.closures", "true");
         System.setProperty("picocli.converters.excludes", "java.sql.*,java.time.*");
-        return run(Streams.standard(), arguments);
+        return run(Streams.standard(), check, arguments);
     }
 
-    static int run(Streams streams, String... arguments) {
+    static int run(Streams streams, SettingsCheck check, String... arguments) {
         String first = arguments[0];
         if (first.equals("help")) {
-            return arguments.length > 1 ? run(streams, arguments[1], "--help") : run(streams, "--help");
+            return arguments.length > 1 ? run(streams, check, arguments[1], "--help") : run(streams, check, "--help");
         }
         if (!COMMANDS.contains(first) && !first.startsWith("-")) {
             streams.complain(
                     "There is no command \"" + first + "\". The commands are: " + String.join(", ", COMMANDS) + ".");
             return ExitCode.USAGE.number;
         }
-        int code = parser(streams, first).execute(arguments);
+        int code = parser(streams, check, first).execute(arguments);
         boolean written = streams.flush();
         if (code == 0 && !written) {
             streams.complain("Cannot write to standard output.");
@@ -54,7 +55,7 @@ public final class Cli {
         return code;
     }
 
-    private static CommandLine parser(Streams streams, String first) {
+    private static CommandLine parser(Streams streams, SettingsCheck check, String first) {
         CommandLine parser = new CommandLine(new Root());
         parser.getCommandSpec()
                 .usageMessage()
@@ -62,9 +63,10 @@ public final class Cli {
                 .exitCodeList(ExitCode.meanings());
         // Reading a command's annotations takes time, so only the one that will run is added.
         for (String name : COMMANDS.contains(first) ? List.of(first) : COMMANDS) {
-            parser.addSubcommand(name, command(name, streams));
+            parser.addSubcommand(name, command(name, streams, check));
         }
         return parser.setExpandAtFiles(false)
+                .setCaseInsensitiveEnumValuesAllowed(true)
                 .setOut(streams.out)
                 .setErr(streams.err)
                 .setParameterExceptionHandler((mistake, arguments) -> {
@@ -75,7 +77,7 @@ public final class Cli {
                 });
     }
 
-    private static Object command(String name, Streams streams) {
+    private static Object command(String name, Streams streams, SettingsCheck check) {
         return switch (name) {
             case "serve" -> new Serve(streams);
             case "ls" -> new ListCommand(streams);
@@ -92,6 +94,7 @@ public final class Cli {
             case "status" -> new StatusCommand(streams);
             case "bench" -> new BenchCommand(streams);
             case "doctor" -> new DoctorCommand();
+            case "service" -> new ServiceCommand(streams, check);
             default -> throw new IllegalArgumentException(name);
         };
     }

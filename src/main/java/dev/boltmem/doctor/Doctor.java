@@ -1,5 +1,6 @@
 package dev.boltmem.doctor;
 
+import dev.boltmem.common.Tools;
 import dev.boltmem.doctor.Report.Section;
 import dev.boltmem.platform.Os;
 import java.util.ArrayList;

@@ -2,6 +2,7 @@ package dev.boltmem.doctor;
 
 import dev.boltmem.common.Json;
 import dev.boltmem.common.Text;
+import dev.boltmem.common.Tools;
 import dev.boltmem.doctor.Finding.Topic;
 import java.io.IOException;
 import java.util.ArrayList;

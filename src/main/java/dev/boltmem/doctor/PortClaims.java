@@ -1,5 +1,6 @@
 package dev.boltmem.doctor;
 
+import dev.boltmem.common.Tools;
 import dev.boltmem.rdma.link.LinkProcess;
 import java.io.IOException;
 import java.util.Optional;

@@ -17,7 +17,7 @@ final class InProcess {
     static Programs.Result run(byte[] input, boolean terminal, String... arguments) {
         ByteArrayOutputStream out = new ByteArrayOutputStream();
         ByteArrayOutputStream err = new ByteArrayOutputStream();
-        int code = Cli.run(new Streams(new ByteArrayInputStream(input), out, err, terminal), arguments);
+        int code = Cli.run(new Streams(new ByteArrayInputStream(input), out, err, terminal), null, arguments);
         return new Programs.Result(code, out.toString(UTF_8), err.toString(UTF_8));
     }
 }

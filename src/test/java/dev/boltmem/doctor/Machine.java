@@ -3,6 +3,7 @@ package dev.boltmem.doctor;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.boltmem.common.Json;
+import dev.boltmem.common.Tools;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;

@@ -8,6 +8,7 @@ import static dev.boltmem.doctor.Finding.Status.WARNING;
 import static dev.boltmem.doctor.Machine.expect;
 
 import dev.boltmem.common.Json;
+import dev.boltmem.common.Tools;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;

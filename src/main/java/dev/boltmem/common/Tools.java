@@ -1,9 +1,7 @@
-package dev.boltmem.doctor;
+package dev.boltmem.common;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.boltmem.common.Text;
-import dev.boltmem.common.Threads;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -18,23 +16,23 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
 /** Runs the system's own programs, found on PATH, with a deadline. */
-final class Tools {
+public final class Tools {
     private static final int MOST_OUTPUT_BYTES = 16 << 20;
 
     private final String searchPath;
     private final Duration timeout;
 
-    Tools(String searchPath, Duration timeout) {
+    public Tools(String searchPath, Duration timeout) {
         this.searchPath = searchPath;
         this.timeout = timeout;
     }
 
-    boolean has(String name) {
+    public boolean has(String name) {
         return find(name).isPresent();
     }
 
     /** Returns its standard output, or fails with a message that names it. */
-    String run(String name, String... arguments) throws IOException {
+    public String run(String name, String... arguments) throws IOException {
         List<String> command = new ArrayList<>(List.of(arguments));
         command.add(
                 0,

@@ -1,0 +1,136 @@
+package dev.boltmem.cli;
+
+import dev.boltmem.common.Problem;
+import dev.boltmem.common.Tools;
+import dev.boltmem.service.Installer;
+import dev.boltmem.service.Job;
+import dev.boltmem.service.Launchd;
+import dev.boltmem.service.ServiceManager;
+import dev.boltmem.service.Systemd;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Unmatched;
+
+@Command(
+        mixinStandardHelpOptions = true,
+        versionProvider = Version.class,
+        customSynopsis = {"boltmem service install [OPTIONS] [--KEY=VALUE...]", "       boltmem service uninstall"},
+        description = {
+            "Run the broker at boot, under launchd or systemd.",
+            "It needs root. The broker gets these settings, and runs in this folder. Installing again restarts it."
+        })
+final class ServiceCommand implements Callable<Integer> {
+    enum Action {
+        INSTALL,
+        UNINSTALL
+    }
+
+    enum Manager {
+        LAUNCHD,
+        SYSTEMD
+    }
+
+    private static final Duration TIMEOUT = Duration.ofSeconds(60);
+
+    private final Streams streams;
+    private final SettingsCheck check;
+
+    @Parameters(paramLabel = "ACTION", description = "install or uninstall.")
+    @Nullable
+    Action action;
+
+    @Option(names = "--user", paramLabel = "NAME", description = "Who the broker runs as. Default: who ran sudo.")
+    @Nullable
+    String user;
+
+    @Option(names = "--print", description = "Print the job's file, and change nothing.")
+    boolean print;
+
+    @Option(names = "--manager", paramLabel = "NAME", description = "launchd or systemd. Default: this system's.")
+    Manager kind = System.getProperty("os.name").startsWith("Mac") ? Manager.LAUNCHD : Manager.SYSTEMD;
+
+    @Unmatched
+    List<String> settings = new ArrayList<>();
+
+    ServiceCommand(Streams streams, SettingsCheck check) {
+        this.streams = streams;
+        this.check = check;
+    }
+
+    @Override
+    public Integer call() {
+        Tools tools = new Tools(System.getenv().getOrDefault("PATH", ""), TIMEOUT);
+        ServiceManager manager =
+                kind == Manager.LAUNCHD ? new Launchd(Path.of("/"), tools) : new Systemd(Path.of("/"), tools);
+        boolean installing = action == Action.INSTALL;
+        try {
+            if (installing) {
+                install(manager);
+            } else {
+                uninstall(manager);
+            }
+            return ExitCode.SUCCESS.number;
+        } catch (Problem refused) {
+            streams.complain(refused.detail());
+            return ExitCode.USAGE.number;
+        } catch (IOException failure) {
+            String attempt = (installing ? "install " : "remove ") + manager.jobFile();
+            streams.complain(
+                    String.valueOf(CommandFailure.cannot(attempt, failure).getMessage()));
+            return ExitCode.FAILURE.number;
+        }
+    }
+
+    private void install(ServiceManager manager) throws IOException {
+        Job job = job();
+        InetSocketAddress rest = check.restAddress(settings);
+        if (rest.getPort() == 0) {
+            throw Problem.invalid("A service needs a fixed server.port, so that its workers find it.");
+        }
+        if (print) {
+            streams.out.print(manager.describe(job));
+            return;
+        }
+        new Installer(manager, TIMEOUT).install(job, rest);
+        streams.say("Installed %s. The broker runs as %s, on port %d; `%s` shows its log."
+                .formatted(manager.jobFile(), job.user(), rest.getPort(), manager.logCommand()));
+    }
+
+    private void uninstall(ServiceManager manager) throws IOException {
+        if (print || user != null || !settings.isEmpty()) {
+            throw Problem.invalid("uninstall takes no settings, --user or --print.");
+        }
+        streams.say(
+                new Installer(manager, TIMEOUT).uninstall()
+                        ? "Stopped the broker, and removed " + manager.jobFile() + "."
+                        : "There is no " + manager.jobFile() + " to remove.");
+    }
+
+    private Job job() throws IOException {
+        Map<String, String> caller = System.getenv();
+        String launcher = caller.get("BOLTMEM_LAUNCHER");
+        if (launcher == null) {
+            throw Problem.invalid("The job runs bin/boltmem, so run this command through that, not `java -jar`.");
+        }
+        Map<String, String> environment = new HashMap<>(Map.of("JAVA_HOME", System.getProperty("java.home")));
+        environment.compute("BOLTMEM_JAVA_OPTS", (name, unset) -> caller.get(name));
+        return new Job(
+                Path.of(launcher).toRealPath(),
+                settings,
+                Objects.requireNonNullElse(user, caller.getOrDefault("SUDO_USER", System.getProperty("user.name"))),
+                Path.of("").toAbsolutePath(),
+                environment);
+    }
+}

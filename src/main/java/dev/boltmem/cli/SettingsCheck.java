@@ -1,0 +1,11 @@
+package dev.boltmem.cli;
+
+import java.net.InetSocketAddress;
+import java.util.List;
+
+/** Reads a broker's settings as a start in this folder would. */
+@FunctionalInterface
+public interface SettingsCheck {
+    /** Returns where it would serve REST, or throws the problem that would stop it. */
+    InetSocketAddress restAddress(List<String> settings);
+}
