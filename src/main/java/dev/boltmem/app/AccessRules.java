@@ -47,7 +47,7 @@ final class AccessRules {
     void check(HttpServletRequest request) {
         if (token == null) {
             checkLocal(request.getHeader(HttpHeaders.HOST), request.getHeader(HttpHeaders.ORIGIN));
-        } else if (!PROBES.contains(request.getRequestURI())) {
+        } else if (!PROBES.contains(request.getRequestURI()) && !Pages.areAskedFor(request)) {
             checkToken(request);
         }
     }

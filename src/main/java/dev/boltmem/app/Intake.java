@@ -1,7 +1,6 @@
 package dev.boltmem.app;
 
 import dev.boltmem.common.Budget;
-import dev.boltmem.common.Code;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.ParsingRoom;
 import dev.boltmem.common.Problem;
@@ -18,6 +17,7 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.Set;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -29,9 +29,12 @@ final class Intake implements Filter {
     static final int BLOCKING_READERS = 16;
 
     private static final long PARSING_WAIT_MS = 20_000;
+    private static final Set<String> LISTS = Set.of("/regions", "/transfers", "/slabs", "/holds", "/v3/api-docs");
 
     private final Semaphore blockingReaders = new Semaphore(BLOCKING_READERS);
-    private final Semaphore blockingWriters = new Semaphore(Limits.LISTS_BEING_SENT);
+    private final LongReplies listWriters = new LongReplies("lists", Limits.LISTS_BEING_SENT);
+    // Apart, since callers without the token can take these.
+    private final LongReplies pageWriters = new LongReplies("files of pages", Limits.PAGE_FILES_BEING_SENT);
     private final OpenRequests open = new OpenRequests();
     private final JsonBody.Room bodies = new JsonBody.Room(
             new Budget("JSON bodies", Limits.BUFFERED_BODY_BYTES, "Send fewer at once"),
@@ -136,8 +139,10 @@ final class Intake implements Filter {
             throws IOException, ServletException {
         OpenRequests.Kind kind = OpenRequests.kindOf(request);
         if (kind == null) {
-            if (mayHaveLongReply(request)) {
-                writeLongReply(request, response, chain);
+            if (Pages.areAskedFor(request)) {
+                pageWriters.write(request, response, chain);
+            } else if (isList(request)) {
+                listWriters.write(request, response, chain);
             } else {
                 chain.doFilter(request, response);
             }
@@ -151,25 +156,7 @@ final class Intake implements Filter {
         }
     }
 
-    private static boolean mayHaveLongReply(HttpServletRequest request) {
-        String path = request.getServletPath();
-        return request.getMethod().equals("GET")
-                && (path.equals("/regions") || path.equals("/transfers") || path.startsWith("/swagger-ui/"));
-    }
-
-    /** It is written on the request's thread, which a slow reader keeps. */
-    private void writeLongReply(PlainRequest request, HttpServletResponse response, FilterChain chain)
-            throws IOException, ServletException {
-        if (!blockingWriters.tryAcquire()) {
-            throw Problem.of(
-                    Code.LIMIT_EXCEEDED,
-                    "%d lists are being sent, which is the limit. Try again later, and read each reply to its end.",
-                    Limits.LISTS_BEING_SENT);
-        }
-        try {
-            chain.doFilter(request, response);
-        } finally {
-            blockingWriters.release();
-        }
+    private static boolean isList(HttpServletRequest request) {
+        return request.getMethod().equals("GET") && LISTS.contains(request.getServletPath());
     }
 }

@@ -1,15 +1,17 @@
 package dev.boltmem.app;
 
+import dev.boltmem.common.Limits;
 import dev.boltmem.memory.Allocator;
 import dev.boltmem.memory.Registrar;
 import dev.boltmem.region.Holds;
-import io.swagger.v3.oas.annotations.Operation;
+import dev.boltmem.region.SlabMaps;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.info.BuildProperties;
 import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
 
 @RestController
@@ -35,6 +37,8 @@ class NodeController {
 
     record HoldList(List<Holds.View> holds) {}
 
+    record SlabList(List<SlabMaps.View> slabs) {}
+
     private final Broker broker;
     private final String version;
 
@@ -44,7 +48,6 @@ class NodeController {
     }
 
     @GetMapping("/node")
-    @Operation(summary = "Describe this node and its memory")
     NodeView node() {
         broker.regions.expireDue();
         Allocator.Usage usage = broker.allocator.usage();
@@ -68,13 +71,17 @@ class NodeController {
     }
 
     @GetMapping("/holds")
-    @Operation(summary = "List who holds what, oldest first")
-    HoldList holds() {
-        return new HoldList(broker.holds.list());
+    HoldList holds(@RequestParam(required = false) @Nullable Long limit) {
+        return new HoldList(broker.holds.list(
+                limit == null ? Long.MAX_VALUE : Limits.checkBetween("limit", limit, 1, Limits.PAGE_LENGTH)));
+    }
+
+    @GetMapping("/slabs")
+    SlabList slabs() {
+        return new SlabList(SlabMaps.of(broker.allocator.slabs(), broker.regions, broker.holds));
     }
 
     @GetMapping("/devices")
-    @Operation(summary = "Show what each link process and the GPU last reported")
     Map<String, @Nullable Object> devices() {
         Map<String, @Nullable Object> devices = new LinkedHashMap<>();
         Map<String, String> unavailable = new LinkedHashMap<>();

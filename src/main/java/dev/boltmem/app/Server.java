@@ -13,7 +13,10 @@ import dev.boltmem.region.RegionViews;
 import dev.boltmem.region.Regions;
 import dev.boltmem.transfer.Broadcasts;
 import dev.boltmem.transfer.Transfers;
+import io.micrometer.core.instrument.Meter;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tag;
+import io.micrometer.core.instrument.config.MeterFilter;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
@@ -57,6 +60,18 @@ public class Server {
                                     ? "The socket cannot be set up (boltmem.socket): " + failure
                                     : Text.causeOf(failure)));
         }
+    }
+
+    /** So that a dashboard can name nodes as their peers do, whatever address they are scraped at. */
+    @Bean
+    MeterFilter nodeLabel(BoltmemProperties properties) {
+        Tag node = Tag.of("node", Settings.nodeName(properties.node()));
+        return new MeterFilter() {
+            @Override
+            public Meter.Id map(Meter.Id id) {
+                return id.getName().startsWith("boltmem.") ? id.withTag(node) : id;
+            }
+        };
     }
 
     @Bean

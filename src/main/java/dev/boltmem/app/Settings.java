@@ -80,7 +80,7 @@ public record Settings(
         return value != null && !value.isBlank();
     }
 
-    private static String nodeName(@Nullable String given) {
+    static String nodeName(@Nullable String given) {
         String name = given != null && isSet(given) ? given.strip() : defaultNodeName();
         if (!name.matches("[A-Za-z0-9._:-]{1,200}")) {
             throw Problem.invalid(

@@ -19,6 +19,8 @@ public final class Limits {
     /** Each keeps one of the server's 200 threads. */
     public static final int LISTS_BEING_SENT = 64;
 
+    public static final int PAGE_FILES_BEING_SENT = 32;
+
     public static final long WAIT_MS = 3_600_000;
     public static final long TTL_SECONDS = 10L * 365 * 24 * 3600;
     public static final int WORKER_CONNECTIONS = 1024;

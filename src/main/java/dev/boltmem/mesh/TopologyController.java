@@ -3,7 +3,6 @@ package dev.boltmem.mesh;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.peer.Transport;
-import io.swagger.v3.oas.annotations.Operation;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -33,7 +32,6 @@ class TopologyController {
     }
 
     @GetMapping("/topology")
-    @Operation(summary = "Show every node that this one can reach, and each link once")
     TopologyView get() {
         Graph graph = topology.graph();
         Set<String> nodes = graph.reachableFrom(self.name());

@@ -1,6 +1,5 @@
 package dev.boltmem.peer;
 
-import io.swagger.v3.oas.annotations.Operation;
 import java.util.List;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
@@ -16,7 +15,6 @@ class PeerController {
     }
 
     @GetMapping("/peers")
-    @Operation(summary = "List the peers, with the state of each link")
     PeerList list() {
         return new PeerList(peers.list());
     }

@@ -1,6 +1,5 @@
 package dev.boltmem.rdma;
 
-import io.swagger.v3.oas.annotations.Operation;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.bind.annotation.DeleteMapping;
 import org.springframework.web.bind.annotation.PathVariable;
@@ -21,14 +20,12 @@ class ConnectionController {
 
     @PostMapping
     @ResponseStatus(HttpStatus.CREATED)
-    @Operation(summary = "Pair a worker's own RC queue pair, for one-sided use of an rkey (experimental)")
     Connections.View open(@RequestBody Connections.Request request) {
         return connections.open(request);
     }
 
     @DeleteMapping("/{id}")
     @ResponseStatus(HttpStatus.NO_CONTENT)
-    @Operation(summary = "End a connection")
     void close(@PathVariable String id) {
         connections.close(id);
     }

@@ -1,6 +1,5 @@
 package dev.boltmem.region;
 
-import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -8,11 +7,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The body of {@code POST /regions}. */
 public record CreateRequest(
-        @Schema(
-                types = {"integer", "string"},
-                example = "64MiB")
-        @Nullable
-        Object size,
+        @Nullable Object size,
 
         @Nullable String name,
         @Nullable String dtype,

@@ -2,15 +2,10 @@ package dev.boltmem.region;
 
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
-import io.swagger.v3.oas.annotations.Operation;
-import io.swagger.v3.oas.annotations.media.Content;
-import io.swagger.v3.oas.annotations.media.Schema;
-import io.swagger.v3.oas.annotations.responses.ApiResponse;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import org.springframework.http.HttpHeaders;
-import org.springframework.http.MediaType;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PutMapping;
@@ -22,7 +17,6 @@ import org.springframework.web.bind.annotation.RestController;
 @RestController
 @RequestMapping("/regions/{ref}/data")
 class DataController {
-    private static final String BYTES = MediaType.APPLICATION_OCTET_STREAM_VALUE;
 
     private final Regions regions;
     private final RunningUploads uploads;
@@ -33,13 +27,6 @@ class DataController {
     }
 
     @PutMapping
-    @Operation(
-            summary = "Write the body, as raw bytes, into a region",
-            requestBody =
-                    @io.swagger.v3.oas.annotations.parameters.RequestBody(
-                            content =
-                                    @Content(mediaType = BYTES, schema = @Schema(type = "string", format = "binary"))))
-    @ApiResponse(responseCode = "204", description = "Every byte is in place")
     void put(
             @PathVariable String ref,
             @RequestParam(defaultValue = "0") long offset,
@@ -57,10 +44,6 @@ class DataController {
     }
 
     @GetMapping
-    @Operation(summary = "Read a region's bytes, or the one range in the Range header")
-    @ApiResponse(
-            responseCode = "200",
-            content = @Content(mediaType = BYTES, schema = @Schema(type = "string", format = "binary")))
     void get(@PathVariable String ref, HttpServletRequest request, HttpServletResponse response) throws IOException {
         stream(ref, request, response, Download::start);
     }

@@ -4,6 +4,7 @@ import dev.boltmem.common.Code;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
 import dev.boltmem.memory.Allocator;
+import dev.boltmem.memory.Range;
 import io.micrometer.core.instrument.Clock;
 import java.util.Comparator;
 import java.util.List;
@@ -94,11 +95,21 @@ public final class Holds {
         return open.size();
     }
 
+    List<Range> drainingRanges() {
+        return open.stream()
+                .map(Hold::region)
+                .filter(region -> region.status().gone() != null)
+                .distinct()
+                .map(Region::range)
+                .toList();
+    }
+
     /** Oldest first. */
-    public List<View> list() {
+    public List<View> list(long limit) {
         long now = clock.monotonicTime();
         return open.stream()
                 .sorted(Comparator.comparingLong(Hold::sinceNanos))
+                .limit(limit)
                 .map(hold -> new View(
                         hold.region().id(),
                         hold.region().name(),

@@ -6,10 +6,6 @@ import dev.boltmem.common.Limits;
 import dev.boltmem.common.MappedList;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Text;
-import io.swagger.v3.oas.annotations.Operation;
-import io.swagger.v3.oas.annotations.media.Content;
-import io.swagger.v3.oas.annotations.media.Schema;
-import io.swagger.v3.oas.annotations.responses.ApiResponse;
 import jakarta.servlet.http.HttpServletRequest;
 import java.net.URI;
 import java.util.List;
@@ -52,7 +48,6 @@ class RegionController {
 
     @PostMapping
     @ResponseStatus(HttpStatus.CREATED)
-    @Operation(summary = "Create a region")
     ResponseEntity<RegionView> create(@RequestBody CreateRequest request) {
         try (Hold hold = regions.create(request.checked(true, null), Holder.http("create"))) {
             return ResponseEntity.created(URI.create("/regions/" + hold.region().id()))
@@ -61,7 +56,6 @@ class RegionController {
     }
 
     @GetMapping
-    @Operation(summary = "List regions, oldest first")
     RegionPage list(
             @RequestParam(required = false) @Nullable List<String> label,
             @RequestParam(defaultValue = "1000") long limit,
@@ -86,8 +80,6 @@ class RegionController {
     }
 
     @GetMapping("/{ref}")
-    @Operation(summary = "Read a region, or wait until it exists, is signalled or is sealed")
-    @ApiResponse(responseCode = "200", content = @Content(schema = @Schema(implementation = RegionView.class)))
     Object get(
             @PathVariable String ref,
             @RequestParam(required = false) @Nullable Long signal,
@@ -103,19 +95,16 @@ class RegionController {
 
     @DeleteMapping("/{ref}")
     @ResponseStatus(HttpStatus.NO_CONTENT)
-    @Operation(summary = "Delete a region; its bytes are reused when the last hold ends")
     void delete(@PathVariable String ref, @RequestParam(required = false) @Nullable String node) {
         Regions.awaitKeys(directories.of(node).delete(ref));
     }
 
     @PostMapping("/{ref}/seal")
-    @Operation(summary = "Make a region read-only")
     RegionView seal(@PathVariable String ref) {
         return change(ref, region -> Regions.awaitKeys(regions.seal(region, 0)));
     }
 
     @PostMapping("/{ref}/fail")
-    @Operation(summary = "Mark a region failed for good, so that its waiters give up")
     RegionView fail(@PathVariable String ref, @RequestBody FailRequest request) {
         String reason = Problem.required("reason", request.reason());
         Limits.checkBetween("The length of reason", reason.length(), 1, Limits.REASON_LENGTH);
@@ -123,14 +112,12 @@ class RegionController {
     }
 
     @PostMapping("/{ref}/signal")
-    @Operation(summary = "Raise a region's counter, which never goes down")
     RegionView signal(@PathVariable String ref, @RequestBody SignalRequest request) {
         long value = Limits.checkBetween("value", Problem.required("value", request.value()), 0, Long.MAX_VALUE);
         return change(ref, region -> region.raiseSignal(value));
     }
 
     @PostMapping("/{ref}/renew")
-    @Operation(summary = "Set a region to expire this long from now")
     RegionView renew(@PathVariable String ref, @RequestBody RenewRequest request) {
         long ttlSeconds = Problem.required("ttlSeconds", request.ttlSeconds());
         return change(ref, region -> regions.renew(region, ttlSeconds));

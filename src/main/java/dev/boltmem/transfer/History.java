@@ -4,8 +4,8 @@ import dev.boltmem.common.Limits;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
@@ -17,7 +17,7 @@ final class History {
     private record Ended(String id, long heapBytes) {}
 
     private final Map<String, Transfer> byId = new LinkedHashMap<>();
-    private final Set<Transfer> running = new HashSet<>();
+    private final Set<Transfer> running = new LinkedHashSet<>();
     private final Queue<Ended> ended = new ArrayDeque<>();
     private long endedBytes;
 
@@ -55,8 +55,8 @@ final class History {
         return List.copyOf(running);
     }
 
-    synchronized List<Transfer> newestFirst(int limit) {
-        List<Transfer> all = new ArrayList<>(byId.values());
+    synchronized List<Transfer> newestFirst(int limit, boolean onlyRunning) {
+        List<Transfer> all = new ArrayList<>(onlyRunning ? running : byId.values());
         Collections.reverse(all);
         return all.subList(0, Math.min(limit, all.size()));
     }

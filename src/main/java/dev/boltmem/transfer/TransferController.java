@@ -3,10 +3,6 @@ package dev.boltmem.transfer;
 import dev.boltmem.common.HangUp;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.MappedList;
-import io.swagger.v3.oas.annotations.Operation;
-import io.swagger.v3.oas.annotations.media.Content;
-import io.swagger.v3.oas.annotations.media.Schema;
-import io.swagger.v3.oas.annotations.responses.ApiResponse;
 import jakarta.servlet.http.HttpServletRequest;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -32,15 +28,6 @@ class TransferController {
     }
 
     @PostMapping
-    @Operation(summary = "Push, pull or copy segments of a region")
-    @ApiResponse(
-            responseCode = "200",
-            description = "It has succeeded",
-            content = @Content(schema = @Schema(implementation = TransferView.class)))
-    @ApiResponse(
-            responseCode = "202",
-            description = "It is running",
-            content = @Content(schema = @Schema(implementation = TransferView.class)))
     Object submit(
             @RequestBody TransferRequest request,
             @RequestParam(defaultValue = "0") long waitMs,
@@ -57,15 +44,13 @@ class TransferController {
     }
 
     @GetMapping
-    @Operation(summary = "List running and recent transfers, newest first")
-    TransferList list(@RequestParam(defaultValue = "100") long limit) {
+    TransferList list(
+            @RequestParam(defaultValue = "100") long limit, @RequestParam(defaultValue = "false") boolean running) {
         Limits.checkBetween("limit", limit, 1, Limits.PAGE_LENGTH);
-        return new TransferList(new MappedList<>(transfers.newestFirst((int) limit), Transfer::view));
+        return new TransferList(new MappedList<>(transfers.newestFirst((int) limit, running), Transfer::view));
     }
 
     @GetMapping("/{id}")
-    @Operation(summary = "Read a transfer, or wait for its end")
-    @ApiResponse(responseCode = "200", content = @Content(schema = @Schema(implementation = TransferView.class)))
     Object get(@PathVariable String id, @RequestParam(defaultValue = "0") long waitMs, HttpServletRequest http) {
         Outcomes.checkWait(waitMs);
         return Outcomes.reply(await(transfers.get(id), waitMs, HangUp.watch(http)));
@@ -78,8 +63,6 @@ class TransferController {
     }
 
     @DeleteMapping("/{id}")
-    @Operation(summary = "Cancel a transfer, and answer once no more of its bytes can land")
-    @ApiResponse(responseCode = "200", content = @Content(schema = @Schema(implementation = TransferView.class)))
     Object cancel(@PathVariable String id) {
         Transfer transfer = transfers.get(id);
         transfers.cancel(transfer);

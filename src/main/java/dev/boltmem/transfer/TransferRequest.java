@@ -5,7 +5,6 @@ import dev.boltmem.common.Problem;
 import dev.boltmem.common.Text;
 import dev.boltmem.peer.Transport;
 import dev.boltmem.region.NewRegion;
-import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -13,10 +12,9 @@ import org.jspecify.annotations.Nullable;
 record TransferRequest(
         @Nullable Source source,
         @Nullable Destination destination,
-        @Schema(implementation = long[][].class) @Nullable Segments segments,
+        @Nullable Segments segments,
 
-        @Schema(allowableValues = {"auto", "rdma", "tcp"}) @Nullable
-        String transport,
+        @Nullable String transport,
 
         @Nullable Long signal,
         @Nullable Boolean seal,

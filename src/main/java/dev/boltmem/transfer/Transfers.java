@@ -168,8 +168,8 @@ public final class Transfers implements AutoCloseable {
         return transfer;
     }
 
-    List<Transfer> newestFirst(int limit) {
-        return history.newestFirst(limit);
+    List<Transfer> newestFirst(int limit, boolean onlyRunning) {
+        return history.newestFirst(limit, onlyRunning);
     }
 
     CompletableFuture<Transfer> await(Transfer transfer, long waitMs) {

@@ -70,14 +70,26 @@ class AccessTest {
     }
 
     @Test
-    void withATokenAllButTheProbesNeedIt(@TempDir Path folder) throws IOException {
+    void withATokenAllButTheProbesAndThePagesFilesNeedIt(@TempDir Path folder) throws IOException {
         Path tokenFile = Files.writeString(folder.resolve("token"), "\uFEFFmain-token\r\n");
         try (TestBroker broker =
                 TestBroker.start("locked", "boltmem.token-file=" + tokenFile, "boltmem.metrics-token=scrape")) {
             for (String probe : List.of("health", "health/liveness", "health/readiness")) {
                 broker.get("/actuator/" + probe).expect(200);
             }
-            for (String path : List.of("/node", "/actuator/prometheus", "/actuator/info", "/v3/api-docs", "/nothing")) {
+            for (String file : List.of("/", "/status/main.js", "/swagger-ui/swagger-ui-bundle.js")) {
+                assertThat(broker.get(file).expect(200).header("Content-Security-Policy"))
+                        .startsWith("default-src 'self'");
+                broker.post(file, "{}").problem(401, "unauthorized");
+            }
+            for (String path : List.of(
+                    "/status/other.js",
+                    "/slabs",
+                    "/node",
+                    "/actuator/prometheus",
+                    "/actuator/info",
+                    "/v3/api-docs",
+                    "/nothing")) {
                 Reply refused = broker.get(path);
                 refused.problem(401, "unauthorized");
                 assertThat(refused.header("WWW-Authenticate")).isEqualTo("Bearer");

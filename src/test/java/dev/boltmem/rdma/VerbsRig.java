@@ -40,8 +40,6 @@ final class VerbsRig {
                 setting,
                 "boltmem.rdma.devices=" + device,
                 "boltmem.slab-size=128MiB",
-                "springdoc.api-docs.enabled=false",
-                "springdoc.swagger-ui.enabled=false",
                 "boltmem.rdma.stall-timeout=5s",
                 // They would add to the packet counts.
                 "boltmem.rdma.keep-alive=1h");

@@ -33,6 +33,10 @@ class RegionApiTest {
         broker.close();
     }
 
+    private Hold hold(String name) {
+        return broker.inside().regions.open(name, Holder.transfer("t_1"));
+    }
+
     private void awaitWaiters(int count) {
         Eventually.holds(
                 () -> assertThat(broker.json("/node").get("waiters").asInt()).isEqualTo(count));
@@ -240,11 +244,35 @@ class RegionApiTest {
     }
 
     @Test
-    void theApiIsDescribedAndOnlyThreeActuatorEndpointsAreOpen() {
-        assertThat(broker.json("/v3/api-docs").get("paths").propertyNames())
-                .contains("/regions", "/regions/{ref}/data", "/transfers/{id}", "/peers", "/holds", "/connections");
-        assertThat(broker.get("/swagger-ui/index.html").expect(200).text()).contains("swagger-ui");
-        broker.get("/swagger-ui.html").expect(302);
+    void slabsAreMappedAndHoldsListedUpToALimit() {
+        long mib = 1 << 20;
+        broker.create("first", mib);
+        broker.create("freed", mib);
+        broker.create("held", 2 * mib);
+        broker.create("last", 1);
+        broker.delete("/regions/freed").expect(204);
+        try (Hold older = hold("held");
+                Hold newer = hold("first")) {
+            broker.delete("/regions/held").expect(204);
+
+            JsonNode slab = broker.json("/slabs")
+                    .get("slabs")
+                    .valueStream()
+                    .filter(each ->
+                            each.get("id").equals(broker.json("/regions/first").at("/handle/slab")))
+                    .findFirst()
+                    .orElseThrow();
+            assertThat(slab.get("map").asString()).hasSize(256).matches("L{4}\\.{4}D{8}L\\.+");
+            assertThat(slab.get("liveBytes").asLong()).isEqualTo(mib + 16_384);
+            assertThat(slab.get("drainingBytes").asLong()).isEqualTo(2 * mib);
+            assertThat(broker.json("/holds?limit=1").findValuesAsString("name")).containsExactly("held");
+            assertThat(broker.json("/holds").findValuesAsString("name")).containsExactly("held", "first");
+            broker.get("/holds?limit=0").problem(400, "invalid_request");
+        }
+    }
+
+    @Test
+    void onlyThreeActuatorEndpointsAreOpen() {
         assertThat(broker.json("/actuator").get("_links").propertyNames())
                 .containsOnly("self", "health", "health-path", "info", "prometheus");
     }

@@ -120,7 +120,7 @@ class RegionLifecycleTest {
         CompletableFuture<Void> deleted = regions.delete(create("kv", null, true, null));
         assertThat(regions.find("kv")).isNull();
         assertThat(deleted).isNotDone();
-        assertThat(holds.list()).extracting(Holds.View::kind).containsExactly("rkey");
+        assertThat(holds.list(Long.MAX_VALUE)).extracting(Holds.View::kind).containsExactly("rkey");
         assertThat(usedBytes()).isPositive();
 
         revoked.complete(null);

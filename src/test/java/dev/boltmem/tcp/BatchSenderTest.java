@@ -88,7 +88,8 @@ class BatchSenderTest {
     }
 
     private boolean sourceIsHeld() {
-        return inside.holds.list().stream().anyMatch(hold -> hold.holder().equals("sender"));
+        return inside.holds.list(Long.MAX_VALUE).stream()
+                .anyMatch(hold -> hold.holder().equals("sender"));
     }
 
     @ParameterizedTest

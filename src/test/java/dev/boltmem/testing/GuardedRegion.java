@@ -50,7 +50,7 @@ public final class GuardedRegion implements AutoCloseable {
             // Again and again, as a transfer that is being given up may yet make its destination.
             Eventually.holds(() -> {
                 broker.inside().regions.deleteAll("the test is over");
-                assertThat(broker.inside().holds.list()).isEmpty();
+                assertThat(broker.inside().holds.list(Long.MAX_VALUE)).isEmpty();
                 assertThat(broker.inside().allocator.usage().usedBytes()).isZero();
             });
         }

@@ -141,6 +141,11 @@ public final class TestBroker extends Rest implements AutoCloseable {
         return context.getBean(Broker.class);
     }
 
+    /** Only for a broker in this JVM. */
+    public <T> T bean(String name, Class<T> type) {
+        return context.getBean(name, type);
+    }
+
     /** Only for a broker in its own process. */
     public Process process() {
         return process;

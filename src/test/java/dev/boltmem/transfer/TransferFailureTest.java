@@ -171,6 +171,9 @@ class TransferFailureTest {
         String third = a.startTransfer(push("", ", 'segments': [[1, 0, 1]], 'signal': 3"));
         b.get("/regions/kv?signal=1&waitMs=200").problem(409, "condition_not_met");
         b.post("/regions/kv/seal", "").problem(409, "write_running");
+        a.transfer("{'source': {'region': 'kv'}, 'destination': {'create': true, 'region': 'ended'}}")
+                .expect(200);
+        assertThat(a.json("/transfers?running=true").findValuesAsString("id")).containsExactly(third, second, first);
 
         path.heal();
         assertThat(Stream.of(first, second)
