@@ -6,7 +6,7 @@ BENCH = python=$$(tools/python-for-tests) && PYTHONPATH=clients/python/src:clien
 JAR_SOURCES := pom.xml $(shell find src/main clients/java/src/main -type f) $(wildcard native/*.[ch]) native/build.sh
 SHELL_SCRIPTS := .ci/run native/build.sh $(wildcard bin/* tools/*)
 
-.PHONY: build run test test-native test-java test-python test-chaos chaos soak test-rdma test-sanitized lint format bench bench-cluster bench-load dist clean
+.PHONY: build run test test-native test-java test-python test-chaos chaos soak test-rdma test-ops test-sanitized lint format bench bench-cluster bench-load dist clean
 
 build: target/boltmem.jar
 
@@ -43,6 +43,10 @@ test-rdma: build
 	$(MVN) -q test-compile dependency:build-classpath -Dmdep.outputFile=target/test-classpath
 	tools/test-rdma
 
+test-ops: dist
+	$(NATIVE_TESTS) libs
+	python=$$(tools/python-for-tests) && "$$python" -m pytest -q ops-tests $(PYTEST_FLAGS)
+
 test-sanitized:
 	$(NATIVE_TESTS) test SANITIZE=1
 
@@ -53,6 +57,7 @@ lint:
 	ruff check .
 	ruff format --check .
 	MYPYPATH=clients/python/tests mypy --strict --cache-dir target/mypy clients/python/src clients/python/bench examples bench chaos
+	eslint src/main/resources/pages
 	shellcheck $(SHELL_SCRIPTS)
 	actionlint
 
@@ -72,14 +77,8 @@ bench-cluster: build
 bench-load: build
 	$(BENCH) clients/python/bench/load.py
 
-# One jar with the shims for macOS and for Linux on both processors. It needs zig.
 dist: build
-	rm -rf target/dist
-	mkdir -p target/dist/shims/BOOT-INF/classes
-	tools/cross-build-shims target/dist/shims/BOOT-INF/classes
-	cp target/boltmem.jar bin/boltmem target/dist/
-	jar --update --no-compress --file target/dist/boltmem.jar -C target/dist/shims BOOT-INF/classes
-	rm -rf target/dist/shims
+	tools/make-dist
 
 clean:
 	rm -rf target clients/java/target

@@ -11,7 +11,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -52,10 +52,16 @@ class BrokerProcess:
         *,
         jvm_options: tuple[str, ...] = QUICK_START,
         prelude: str = "",
+        command: Sequence[str] = (),
+        environment: Mapping[str, str] | None = None,
     ) -> None:
-        """`prelude` is a shell command, such as `ulimit -n 200`, that runs first in the broker's own process."""
+        """`prelude` is a shell command, such as `ulimit -n 200`, that runs first in the broker's own process.
+
+        `command` starts it, in place of this build's jar. A setting of None is left to the command or `environment`.
+        """
         java = os.path.join(os.environ["JAVA_HOME"], "bin", "java") if os.environ.get("JAVA_HOME") else "java"
-        command = [java, *jvm_options, "-jar", str(jar())] if jvm_options else [str(REPOSITORY / "bin" / "boltmem")]
+        if not command:
+            command = [java, *jvm_options, "-jar", str(jar())] if jvm_options else [str(REPOSITORY / "bin" / "boltmem")]
         if prelude:
             command = ["sh", "-c", f'{prelude} && exec "$@"', "sh", *command]
         self.node = node
@@ -74,7 +80,8 @@ class BrokerProcess:
             "boltmem.cluster-secret": _CLUSTER_SECRET,
             **(settings or {}),
         }
-        self._command = command
+        self._command = list(command)
+        self._environment = environment or {}
         self._start()
 
     @property
@@ -85,7 +92,7 @@ class BrokerProcess:
         return (self.folder / "log").read_text(errors="replace")
 
     def get(self, path: str) -> Any:
-        token = self.settings.get("boltmem.token")
+        token = self.settings.get("boltmem.token") or self._environment.get("BOLTMEM_TOKEN")
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
             connection.request("GET", path, headers={"Authorization": f"Bearer {token}"} if token else {})
             return json.load(connection.getresponse())
@@ -125,7 +132,7 @@ class BrokerProcess:
 
     def _start(self) -> None:
         (self.folder / "port").unlink(missing_ok=True)
-        options = [f"--{key}={value}" for key, value in self.settings.items()]
+        options = [f"--{key}={value}" for key, value in self.settings.items() if value is not None]
         # Spring reads these too, and a developer's own settings must not reach a test's broker.
         environment = {key: value for key, value in os.environ.items() if not key.startswith(("BOLTMEM_", "SERVER_"))}
         with open(self.folder / "log", "ab") as log:
@@ -134,7 +141,7 @@ class BrokerProcess:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                env=environment,
+                env={**environment, **self._environment},
                 cwd=self.folder,
             )
 

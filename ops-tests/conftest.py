@@ -1,0 +1,54 @@
+"""Two brokers with tokens, on one simulated Thunderbolt cable, serve the tests that need a cluster."""
+
+import contextlib
+import tarfile
+
+import pytest
+
+import boltmem
+from brokers import REPOSITORY, BrokerProcess, eventually, peer_of
+from operating import METRICS_TOKEN, TOKEN
+from simulator import cabled_pair, cables_up
+
+
+@pytest.fixture(scope="session")
+def _studios(tmp_path_factory):
+    shared = {
+        "boltmem.capacity": "256MB",
+        "boltmem.slab-size": "64MB",
+        "boltmem.token": TOKEN,
+        "boltmem.metrics-token": METRICS_TOKEN,
+    }
+    macs = cabled_pair(tmp_path_factory.mktemp("macs"))
+    one, two = ({**shared, "boltmem.rdma.library": mac.library} for mac in macs)
+    with BrokerProcess("studio-1", one) as first, peer_of(first, "studio-2", two) as second:
+        yield first, second
+
+
+@pytest.fixture
+def studios(_studios):
+    eventually(lambda: all(cables_up(server) == 1 for server in _studios), "the cable to be up")
+    yield _studios
+    for server in _studios:
+        with boltmem.connect(server.url, token=TOKEN, local=False) as cleaner:
+            for region in list(cleaner.regions()):
+                with contextlib.suppress(boltmem.RegionNotFoundError):
+                    region.delete()
+
+
+@pytest.fixture
+def worker(studios):
+    with boltmem.connect(studios[0].url, token=TOKEN, local=True) as connection:
+        yield connection
+
+
+@pytest.fixture(scope="session")
+def release(tmp_path_factory):
+    """The archive of `make dist`, unpacked outside the checkout."""
+    folder = tmp_path_factory.mktemp("release") / "a 100% <new> place"
+    with tarfile.open(
+        max(REPOSITORY.glob("target/boltmem-*.tar.gz"), key=lambda file: file.stat().st_mtime)
+    ) as archive:
+        archive.extractall(folder, filter="data")
+    (root,) = folder.iterdir()
+    return root

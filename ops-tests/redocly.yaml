@@ -1,0 +1,4 @@
+extends: [recommended-strict]
+rules:
+  # The project names no licence.
+  info-license: off
