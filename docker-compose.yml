@@ -36,6 +36,8 @@ services:
   prometheus:
     image: prom/prometheus:v3.5.0
     restart: unless-stopped
+    # The image's own user, by number: Compose may fail to look up a name when it copies the secret in.
+    user: "65534:65534"
     secrets: [metrics-token]
     volumes:
       - ./deploy/prometheus.yml:/etc/prometheus/prometheus.yml:ro

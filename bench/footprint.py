@@ -69,10 +69,13 @@ def measure() -> list[Row]:
         early = [bytes_outside_slabs(pid)]
         load(hub, peers, 9 * FIRST_ROUNDS)
         late = [bytes_outside_slabs(pid)]
+        load(hub, peers, 20 * FIRST_ROUNDS)
+        last = [bytes_outside_slabs(pid)]
         idle = [idle_cores(pid) for _ in range(IDLE_SAMPLES)]
 
     return [
         Row("Idle with three peers", "cores", idle, "the budget", [0.02], Target("at most", 1)),
         Row("Memory outside slabs under load", "B", late, "the budget", [MOST_BYTES], Target("at most", 1)),
         Row("Memory outside slabs under load", "B", late, "at a tenth of the bytes", early, Target("at most", 1.1)),
+        Row("The same at three times the bytes again", "B", last, "before", late, Target("at most", 1.1)),
     ]

@@ -88,16 +88,23 @@ public final class Launchd implements ServiceManager {
         tools.run("launchctl", "bootstrap", "system", jobFile().toString());
     }
 
-    /** {@code bootout} may return while the job still runs, and until it has gone another cannot be loaded. */
+    /** {@code bootout} may return or fail while the job is ending, and until it has gone another cannot be loaded. */
     @Override
     public void stop() throws IOException {
         if (!isLoaded()) {
             return;
         }
-        tools.run("launchctl", "bootout", TARGET);
+        IOException refusal = null;
+        try {
+            tools.run("launchctl", "bootout", TARGET);
+        } catch (IOException perhapsInProgress) {
+            refusal = perhapsInProgress;
+        }
         for (int tenths = 0; isLoaded(); tenths++) {
             if (tenths > 2 * 10 * STOP_SECONDS || !Threads.sleep(100)) {
-                throw new IOException("launchd still has " + TARGET + " after " + 2 * STOP_SECONDS + " s");
+                throw refusal != null
+                        ? refusal
+                        : new IOException("launchd still has " + TARGET + " after " + 2 * STOP_SECONDS + " s");
             }
         }
     }

@@ -32,8 +32,8 @@ class InstallerTest {
             cd "${0%/*}"
             case "$*" in
             'enable system/dev.boltmem') ;;
-            'print system/dev.boltmem') test -e running ;;
-            'bootout system/dev.boltmem') rm running ;;
+            'print system/dev.boltmem') test -e running && if test -e ending; then rm ending running; fi ;;
+            'bootout system/dev.boltmem') touch ending && exit 36 ;;
             'bootstrap system '*) test ! -e running && ! grep -q refused "$3" && cp "$3" running ;;
             daemon-reload) cp etc/systemd/system/boltmem.service loaded ;;
             'enable --now boltmem.service') test -e running || { ! grep -q refused loaded && cp loaded running; } ;;
