@@ -81,6 +81,9 @@ def test_settings_that_would_fail_or_leak_are_refused(release, tmp_path, argumen
     assert len(output.splitlines()) == 1
 
 
-def test_the_folders_own_settings_are_checked_too(release, tmp_path):
-    (tmp_path / "application.yml").write_text("boltmem:\n  slab-size: 3\n")
-    assert "boltmem.slab-size" in printed(release, tmp_path, status=2)
+@pytest.mark.parametrize(("line", "cause"), [("  slab-size: 3", "boltmem.slab-size"), ("\ttoken: hunter2", "line 2")])
+def test_the_folders_own_settings_are_checked_too(release, tmp_path, line, cause):
+    (tmp_path / "application.yml").write_text(f"boltmem:\n{line}\n")
+    output = printed(release, tmp_path, status=2)
+    assert cause in output
+    assert "hunter2" not in output

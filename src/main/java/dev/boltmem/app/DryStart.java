@@ -13,6 +13,7 @@ import org.springframework.boot.SpringApplication;
 import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.context.properties.bind.BindException;
 import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.boot.diagnostics.FailureAnalysis;
 import org.springframework.boot.logging.LoggingSystem;
 import org.springframework.boot.web.server.autoconfigure.ServerProperties;
 import org.springframework.context.ConfigurableApplicationContext;
@@ -49,6 +50,10 @@ final class DryStart {
         } catch (Problem refused) {
             throw refused;
         } catch (IOException | RuntimeException failure) {
+            FailureAnalysis badYaml = new BadYamlAnalyzer().analyze(failure);
+            if (badYaml != null) {
+                throw Problem.invalid("%s %s", badYaml.getDescription(), badYaml.getAction());
+            }
             throw Problem.invalid(
                     "%s cannot be read: %s",
                     failure instanceof BindException bad ? bad.getName() : "The settings",

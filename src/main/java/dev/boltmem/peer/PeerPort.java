@@ -158,9 +158,9 @@ public final class PeerPort implements AutoCloseable {
     public void close() {
         dialers.forEach(Thread::interrupt);
         peers.close();
-        listener.close();
         if (acceptor != null) {
             acceptor.close();
         }
+        listener.close();
     }
 }
