@@ -110,11 +110,11 @@ final class Intake implements Filter {
     }
 
     private static void collectNow(HttpServletRequest request, JsonBody body) {
-        long deadline = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(Limits.JSON_BODY_MS);
+        long deadlineNanos = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(Limits.JSON_BODY_MS);
         try {
             InputStream in = request.getInputStream();
             while (body.collect(in)) {
-                if (System.nanoTime() - deadline > 0) {
+                if (System.nanoTime() - deadlineNanos > 0) {
                     throw SlowBody.unfinished(body);
                 }
             }

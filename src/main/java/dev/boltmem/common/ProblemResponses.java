@@ -34,9 +34,9 @@ public final class ProblemResponses {
     /** Drops what has arrived of a body that is read without blocking. Returns false if the client never pauses. */
     public static boolean skipArrived(ServletInputStream body) throws IOException {
         byte[] chunk = new byte[8192];
-        long deadline = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(Limits.UNREAD_BODY_MS);
+        long deadlineNanos = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(Limits.UNREAD_BODY_MS);
         while (!body.isFinished() && body.isReady() && body.read(chunk) >= 0) {
-            if (System.nanoTime() - deadline > 0) {
+            if (System.nanoTime() - deadlineNanos > 0) {
                 return false;
             }
         }

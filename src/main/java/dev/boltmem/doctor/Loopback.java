@@ -46,7 +46,7 @@ final class Loopback {
     }
 
     private static void awaitBothCompletions(QueuePair pair, int timeoutMs) throws IOException {
-        long deadline = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(timeoutMs);
+        long deadlineNanos = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(timeoutMs);
         for (int completed = 0; completed < 2; ) {
             int count = pair.poll();
             for (int i = 0; i < count; i++) {
@@ -55,7 +55,7 @@ final class Loopback {
                 }
             }
             completed += count;
-            if (count == 0 && (System.nanoTime() - deadline > 0 || !Threads.sleep(1))) {
+            if (count == 0 && (System.nanoTime() - deadlineNanos > 0 || !Threads.sleep(1))) {
                 throw new IOException("a message to itself did not arrive in " + timeoutMs + " ms");
             }
         }

@@ -126,9 +126,9 @@ final class PeerCheck {
         JsonNode transfer = broker.post("/transfers", request, size);
         String path = "/transfers/" + transfer.path("id").asString("");
         // The broker ends a stalled transfer itself. This deadline is for one that crawls.
-        long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(TTL_SECONDS / 3);
+        long deadlineNanos = System.nanoTime() + TimeUnit.SECONDS.toNanos(TTL_SECONDS / 3);
         while (transfer.path("state").asString("").equals("running")) {
-            if (System.nanoTime() - deadline > 0) {
+            if (System.nanoTime() - deadlineNanos > 0) {
                 broker.delete(path);
                 throw new IOException("the transfer was cancelled after " + TTL_SECONDS / 3 + " s; try a lower --size");
             }

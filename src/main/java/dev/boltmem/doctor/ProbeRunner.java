@@ -52,9 +52,10 @@ final class ProbeRunner {
         BlockingQueue<Optional<String>> lines = new LinkedBlockingQueue<>();
         Threads.start("probe-output", () -> readLines(child, lines));
         Transcript transcript = new Transcript();
-        long deadline = System.nanoTime() + START_ALLOWANCE.plus(stepTimeout).toNanos();
+        long deadlineNanos =
+                System.nanoTime() + START_ALLOWANCE.plus(stepTimeout).toNanos();
         while (true) {
-            long left = deadline - System.nanoTime();
+            long left = deadlineNanos - System.nanoTime();
             Optional<String> line = left > 0 ? lines.poll(left, TimeUnit.NANOSECONDS) : null;
             if (line == null) {
                 return transcript.cutShort("gave no answer in " + stepTimeout.toSeconds() + " s" + kill(child));
@@ -67,7 +68,7 @@ final class ProbeRunner {
                 return transcript.afterExit(child.exitValue());
             }
             if (transcript.add(line.get()) && transcript.hasStarted()) {
-                deadline = System.nanoTime() + stepTimeout.toNanos();
+                deadlineNanos = System.nanoTime() + stepTimeout.toNanos();
             }
         }
     }

@@ -86,9 +86,9 @@ public final class Installer {
     }
 
     private void awaitListening(InetSocketAddress rest) throws IOException {
-        long deadline = System.nanoTime() + startTimeout.toNanos();
+        long deadlineNanos = System.nanoTime() + startTimeout.toNanos();
         while (!listens(rest)) {
-            if (System.nanoTime() - deadline > 0 || !Threads.sleep(200)) {
+            if (System.nanoTime() - deadlineNanos > 0 || !Threads.sleep(200)) {
                 throw new IOException("the broker did not open port %d within %d s. `%s` says why"
                         .formatted(rest.getPort(), startTimeout.toSeconds(), manager.logCommand()));
             }
