@@ -71,7 +71,8 @@ def test_every_panel_shows_data_for_all_nodes_and_for_one(prometheus, worker):
         for target in targets:
             eventually(lambda target=target: shows_work(target), f"data in {title}")
             assert values(target, "no-such-node") == [], f"{title} ignores the selector"
-    assert sum(rate > 0 for rate in values(panels["Throughput by transport"][0], "studio-1")) >= 2
+    (throughput,) = panels["Throughput by transport"]
+    eventually(lambda: sum(rate > 0 for rate in values(throughput, "studio-1")) == 2, "both transports' rates")
     assert values(panels["Links"][0], ".*") == [1, 1, 1, 1]
 
     metric, label = re.fullmatch(r"label_values\((\w+), (\w+)\)", DASHBOARD["templating"]["list"][1]["query"]).groups()
@@ -86,10 +87,11 @@ def test_every_alert_reads_series_that_exist_and_a_failure_raises_one(prometheus
     with stopped(studios[1]), pytest.raises(boltmem.ApiError):
         worker.push(source, "studio-2", timeout_ms=100).wait()
 
-    def firing():
-        return {(alert["labels"]["alertname"], alert["labels"]["node"]) for alert in prometheus("alerts")["alerts"]}
+    def firing_on():
+        alerts = [alert["labels"] for alert in prometheus("alerts")["alerts"] if alert["state"] == "firing"]
+        return [labels["node"] for labels in alerts if labels["alertname"] == "BoltmemTransfersFailing"]
 
-    assert eventually(firing, "an alert") == {("BoltmemTransfersFailing", "studio-1")}
+    assert eventually(firing_on, "the alert") == ["studio-1"]
 
 
 def test_every_alert_has_a_case_and_passes_it():
