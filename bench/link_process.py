@@ -20,7 +20,7 @@ import rig
 from brokers import BrokerProcess, eventually, peer_of
 from java_rounds import compile_program, rounds_of
 from rows import Row, Target, WrongBytesError, in_turns
-from simulator import SimulatedMac, cabled_pair
+from simulator import SimulatedMac, cabled_pair, cables_up
 
 SIZE = 1 << 30
 # Code that runs once a batch is compiled only after thousands of them, and the compilers share the timed cores.
@@ -30,11 +30,6 @@ WORK = "Link processes, 1 GiB, simulated wire that moves nothing (boltmem's own 
 BARE_CRC = "dev.boltmem.bench.BareCrc"
 
 
-def has_rdma(broker: BrokerProcess) -> bool:
-    links = [link for peer in broker.get("/peers")["peers"] for link in peer["links"]]
-    return any(link["transport"] == "rdma" and link["state"] == "up" for link in links)
-
-
 @contextlib.contextmanager
 def cabled_brokers(macs: list[SimulatedMac]) -> Iterator[tuple[BrokerProcess, BrokerProcess]]:
     sending, receiving = ({"boltmem.rdma.library": mac.library, "boltmem.capacity": SIZE} for mac in macs)
@@ -42,7 +37,7 @@ def cabled_brokers(macs: list[SimulatedMac]) -> Iterator[tuple[BrokerProcess, Br
         BrokerProcess("sender", sending, jvm_options=()) as sender,
         peer_of(sender, "receiver", receiving, jvm_options=()) as receiver,
     ):
-        eventually(lambda: has_rdma(sender) and has_rdma(receiver), "the simulated cable to be up")
+        eventually(lambda: cables_up(sender) and cables_up(receiver), "the simulated cable to be up")
         yield sender, receiver
 
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 import json
 import os
 import shutil
-import socket
 import subprocess
 from collections.abc import Callable
 
-from brokers import eventually
+from brokers import eventually, free_port
 from rig import GIB, MIB
 from rows import MissingPeerError
 
@@ -60,9 +59,7 @@ def iperf3(*flags: str) -> Callable[[], float]:
     """One stream of one hot buffer, as its receiver counts it."""
 
     def run() -> float:
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = str(probe.getsockname()[1])
+        port = str(free_port())
         listen = ["iperf3", "--server", "--one-off", "--bind", "127.0.0.1", "--port", port]
         send = ["iperf3", "--client", "127.0.0.1", "--port", port, "--bytes", str(GIB), "--json", *flags]
         send += ["--congestion", CONGESTION_CONTROL]

@@ -1,6 +1,5 @@
 """Two brokers with tokens, on one simulated Thunderbolt cable, serve the tests that need a cluster."""
 
-import contextlib
 import tarfile
 
 import pytest
@@ -9,6 +8,7 @@ import boltmem
 from brokers import REPOSITORY, BrokerProcess, eventually, peer_of
 from operating import METRICS_TOKEN, TOKEN
 from simulator import cabled_pair, cables_up
+from support import delete_regions
 
 
 @pytest.fixture(scope="session")
@@ -30,10 +30,7 @@ def studios(_studios):
     eventually(lambda: all(cables_up(server) == 1 for server in _studios), "the cable to be up")
     yield _studios
     for server in _studios:
-        with boltmem.connect(server.url, token=TOKEN, local=False) as cleaner:
-            for region in list(cleaner.regions()):
-                with contextlib.suppress(boltmem.RegionNotFoundError):
-                    region.delete()
+        delete_regions(server)
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ import http.client
 import json
 import os
 import shutil
-import socket
 import subprocess
 from dataclasses import dataclass
 
@@ -37,11 +36,6 @@ def run(name, *arguments, status=0, cwd=REPOSITORY, env=None):
     )
     assert result.returncode == status, result.stdout + result.stderr
     return result.stdout if status == 0 else result.stdout + result.stderr
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 @dataclass

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from brokers import REPOSITORY, BrokerProcess
-from operating import assert_a_push_arrives, call, container, free_port, image_instructions, run
+from brokers import REPOSITORY, BrokerProcess, free_port
+from operating import assert_a_push_arrives, call, container, image_instructions, run
 
 SECRETS = {
     name: secrets.token_hex(32)

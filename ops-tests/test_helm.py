@@ -13,8 +13,8 @@ import threading
 import pytest
 import yaml
 
-from brokers import QUICK_START, REPOSITORY, eventually
-from operating import assert_a_push_arrives, call, container, free_port, run
+from brokers import QUICK_START, REPOSITORY, eventually, free_port
+from operating import assert_a_push_arrives, call, container, run
 
 EVERYTHING = {
     "capacity": "1Ti",

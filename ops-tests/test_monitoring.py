@@ -12,8 +12,8 @@ import pytest
 import yaml
 
 import boltmem
-from brokers import REPOSITORY, eventually
-from operating import METRICS_TOKEN, call, free_port, program, run
+from brokers import REPOSITORY, eventually, free_port
+from operating import METRICS_TOKEN, call, program, run
 from support import stopped
 
 DEPLOY = REPOSITORY / "deploy"

@@ -6,7 +6,7 @@ import zipfile
 
 import yaml
 
-from brokers import BrokerProcess
+from brokers import BrokerProcess, peer_of
 from operating import TOKEN, assert_a_push_arrives, run
 
 
@@ -20,15 +20,13 @@ def test_it_moves_a_region_between_two_brokers_with_only_a_jre(release, tmp_path
     start = {"command": [str(launcher), "serve"], "environment": environment}
     settings = {"boltmem.token": TOKEN, "boltmem.capacity": "64MB"}
 
-    with BrokerProcess("studio-1", settings, **start) as first:
-        peers = {"boltmem.peers": f"127.0.0.1:{first.get('/node')['peerPort']}"}
-        with BrokerProcess("studio-2", {**settings, **peers}, **start) as second:
-            assert_a_push_arrives(first, second, TOKEN)
-            (tmp_path / "sent").write_bytes(os.urandom(100_000))
-            caller = {"cwd": tmp_path, "env": {**environment, "BOLTMEM_TOKEN": TOKEN}}
-            run(launcher, "put", "sent", "file", "--url", first.url, **caller)
-            run(launcher, "pull", "file", "studio-1", "--url", second.url, **caller)
-            run(launcher, "get", "file", "received", "--url", second.url, **caller)
+    with BrokerProcess("studio-1", settings, **start) as first, peer_of(first, "studio-2", settings, **start) as second:
+        assert_a_push_arrives(first, second, TOKEN)
+        (tmp_path / "sent").write_bytes(os.urandom(100_000))
+        caller = {"cwd": tmp_path, "env": {**environment, "BOLTMEM_TOKEN": TOKEN}}
+        run(launcher, "put", "sent", "file", "--url", first.url, **caller)
+        run(launcher, "pull", "file", "studio-1", "--url", second.url, **caller)
+        run(launcher, "get", "file", "received", "--url", second.url, **caller)
     assert (tmp_path / "received").read_bytes() == (tmp_path / "sent").read_bytes()
 
 

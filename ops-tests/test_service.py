@@ -7,8 +7,8 @@ import shlex
 
 import pytest
 
-from brokers import BrokerProcess
-from operating import TOKEN, call, free_port, run
+from brokers import BrokerProcess, free_port
+from operating import TOKEN, call, run
 
 AWKWARD = 'to "ken" 100% $HOME & <more>\\'
 

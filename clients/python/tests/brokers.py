@@ -8,6 +8,7 @@ import json
 import os
 import secrets
 import shutil
+import socket
 import subprocess
 import tempfile
 import time
@@ -40,6 +41,11 @@ def eventually(probe: Callable[[], T], what: str, seconds: float = 60) -> T:
             raise TimeoutError(f"Waited {seconds} s for {what}.")
         time.sleep(0.02)
     return result
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
 
 
 class BrokerProcess:
@@ -156,14 +162,10 @@ class BrokerProcess:
 
 @contextlib.contextmanager
 def peer_of(
-    first: BrokerProcess,
-    node: str,
-    settings: Mapping[str, object] | None = None,
-    *,
-    jvm_options: tuple[str, ...] = QUICK_START,
+    first: BrokerProcess, node: str, settings: Mapping[str, object] | None = None, **options: Any
 ) -> Iterator[BrokerProcess]:
     """A second broker, once it and `first` see each other."""
     peers = {"boltmem.peers": f"127.0.0.1:{first.get('/node')['peerPort']}"}
-    with BrokerProcess(node, {**peers, **(settings or {})}, jvm_options=jvm_options) as second:
+    with BrokerProcess(node, {**peers, **(settings or {})}, **options) as second:
         eventually(lambda: first.sees(node) and second.sees(first.node), "the brokers to see each other")
         yield second

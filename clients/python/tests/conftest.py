@@ -8,7 +8,7 @@ import pytest
 
 import boltmem
 from brokers import BrokerProcess, eventually, peer_of
-from support import TOKEN
+from support import TOKEN, delete_regions
 
 _LARGE = {"boltmem.capacity": "6GB", "boltmem.slab-size": "64MB"}
 
@@ -43,10 +43,7 @@ def _leaving_nothing(server):
     token = server.settings.get("boltmem.token")
     with boltmem.connect(server.url, token=token, local=True) as connection:
         yield connection
-    with boltmem.connect(server.url, token=token, local=False) as cleaner:
-        for region in list(cleaner.regions()):
-            with contextlib.suppress(boltmem.RegionNotFoundError):
-                region.delete()
+    delete_regions(server)
 
 
 @pytest.fixture

@@ -51,6 +51,13 @@ def names(broker):
     return [region.name for region in broker.regions()]
 
 
+def delete_regions(server):
+    with boltmem.connect(server.url, token=server.settings.get("boltmem.token"), local=False) as cleaner:
+        for region in list(cleaner.regions()):
+            with contextlib.suppress(boltmem.RegionNotFoundError):
+                region.delete()
+
+
 def mapped_at(address):
     """The inode of the shared mapping that covers an address, or None."""
     return next((inode for start, end, inode in shared_mappings() if start <= address < end), None)
