@@ -26,7 +26,7 @@ static int set_option(int fd, int level, int name, int value) {
     return setsockopt(fd, level, name, &value, sizeof value);
 }
 
-/* BBR paces each packet with a timer and shrinks its window every ten seconds, which halves the rate of a fast, short
+/* BBR paces each packet with a timer and shrinks its window every ten seconds, which slows a fast, short
  * link. Any user may choose Reno. A route with `congctl lock` refuses both. */
 static void avoid_bbr(int fd) {
 #ifdef __linux__

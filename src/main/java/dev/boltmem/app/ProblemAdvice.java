@@ -41,9 +41,7 @@ class ProblemAdvice {
             return Problem.invalid(
                     "%s must be %s, not %s.",
                     mismatch.getName(),
-                    mismatch.getRequiredType() == Boolean.class || mismatch.getRequiredType() == boolean.class
-                            ? "true or false"
-                            : "a whole number",
+                    mismatch.getRequiredType() == Boolean.class ? "true or false" : "a whole number",
                     Text.quote(String.valueOf(mismatch.getValue())));
         }
         String path = Text.quote(request.getRequestURI());

@@ -12,10 +12,10 @@ import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -124,7 +124,7 @@ final class ServiceCommand implements Callable<Integer> {
         if (launcher == null) {
             throw Problem.invalid("The job runs bin/boltmem, so run this command through that, not `java -jar`.");
         }
-        Map<String, String> environment = new HashMap<>(Map.of("JAVA_HOME", System.getProperty("java.home")));
+        Map<String, String> environment = new TreeMap<>(Map.of("JAVA_HOME", System.getProperty("java.home")));
         environment.compute("BOLTMEM_JAVA_OPTS", (name, unset) -> caller.get(name));
         return new Job(
                 Path.of(launcher).toRealPath(),

@@ -8,7 +8,6 @@ import org.jspecify.annotations.Nullable;
 /** The body of {@code POST /regions}. */
 public record CreateRequest(
         @Nullable Object size,
-
         @Nullable String name,
         @Nullable String dtype,
         @Nullable List<Long> shape,

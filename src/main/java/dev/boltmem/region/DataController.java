@@ -17,7 +17,6 @@ import org.springframework.web.bind.annotation.RestController;
 @RestController
 @RequestMapping("/regions/{ref}/data")
 class DataController {
-
     private final Regions regions;
     private final RunningUploads uploads;
 

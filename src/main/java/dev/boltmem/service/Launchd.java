@@ -8,7 +8,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.util.TreeMap;
 
 /** A LaunchDaemon on macOS. Local Network privacy would keep a LaunchAgent from its peers. */
 public final class Launchd implements ServiceManager {
@@ -36,10 +35,9 @@ public final class Launchd implements ServiceManager {
     @Override
     public String describe(Job job) {
         String command = job.command().stream().map(Launchd::string).collect(joining("\n    "));
-        String environment = new TreeMap<>(job.environment())
-                .entrySet().stream()
-                        .map(variable -> "<key>" + variable.getKey() + "</key>" + string(variable.getValue()))
-                        .collect(joining("\n    "));
+        String environment = job.environment().entrySet().stream()
+                .map(variable -> "<key>" + variable.getKey() + "</key>" + string(variable.getValue()))
+                .collect(joining("\n    "));
         // Only a daemon with no UserName is known to be exempt from Local Network privacy.
         String user = job.user().equals("root") ? "" : "\n  <key>UserName</key>" + string(job.user());
         String log = string(log().toString());

@@ -7,7 +7,6 @@ import dev.boltmem.common.Text;
 import dev.boltmem.common.Tools;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.TreeMap;
 
 /** A system unit on Linux. */
 public final class Systemd implements ServiceManager {
@@ -36,10 +35,9 @@ public final class Systemd implements ServiceManager {
                             + " in a space or \\.",
                     Text.quote(launcher), Text.quote(folder));
         }
-        String environment = new TreeMap<>(job.environment())
-                .entrySet().stream()
-                        .map(variable -> quote(variable.getKey() + "=" + variable.getValue()))
-                        .collect(joining(" "));
+        String environment = job.environment().entrySet().stream()
+                .map(variable -> quote(variable.getKey() + "=" + variable.getValue()))
+                .collect(joining(" "));
         // Variables are expanded in the command, but not in the environment.
         String command = job.command().stream()
                 .map(word -> quote(word).replace("$", "$$"))

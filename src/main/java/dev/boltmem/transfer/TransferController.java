@@ -45,7 +45,7 @@ class TransferController {
 
     @GetMapping
     TransferList list(
-            @RequestParam(defaultValue = "100") long limit, @RequestParam(defaultValue = "false") boolean running) {
+            @RequestParam(defaultValue = "100") long limit, @RequestParam(defaultValue = "false") Boolean running) {
         Limits.checkBetween("limit", limit, 1, Limits.PAGE_LENGTH);
         return new TransferList(new MappedList<>(transfers.newestFirst((int) limit, running), Transfer::view));
     }

@@ -13,9 +13,7 @@ record TransferRequest(
         @Nullable Source source,
         @Nullable Destination destination,
         @Nullable Segments segments,
-
         @Nullable String transport,
-
         @Nullable Long signal,
         @Nullable Boolean seal,
         @Nullable Long timeoutMs) {

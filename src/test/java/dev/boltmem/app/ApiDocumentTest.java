@@ -16,7 +16,7 @@ import org.springframework.web.method.HandlerMethod;
 import org.springframework.web.servlet.mvc.method.annotation.RequestMappingHandlerMapping;
 import tools.jackson.databind.JsonNode;
 
-/** The document is written by hand, so nothing else keeps it complete. ops-tests runs its examples. */
+/** The document is not generated, so nothing else keeps it complete. ops-tests runs its examples. */
 class ApiDocumentTest {
     @Test
     void describesEveryRouteWithItsParametersAndNoOther() {

@@ -272,7 +272,15 @@ class RegionApiTest {
     }
 
     @Test
-    void onlyThreeActuatorEndpointsAreOpen() {
+    void aFlagMustBeTrueOrFalse() {
+        assertThat(broker.get("/transfers?running=maybe").problem(400, "invalid_request"))
+                .contains("running must be true or false");
+    }
+
+    @Test
+    void swaggerUiIsServedAndOnlyThreeActuatorEndpointsAreOpen() {
+        assertThat(broker.get("/swagger-ui/index.html").expect(200).text()).contains("swagger-ui");
+        broker.get("/swagger-ui.html").expect(302);
         assertThat(broker.json("/actuator").get("_links").propertyNames())
                 .containsOnly("self", "health", "health-path", "info", "prometheus");
     }
