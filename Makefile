@@ -1,12 +1,14 @@
 MVN ?= mvn -B -ntp
 MVN_TEST_FLAGS ?=
 PYTEST_FLAGS ?=
+CHAOS_SEED ?= $(or $(shell git rev-parse HEAD),1)
 NATIVE_TESTS := $(MAKE) -s -C native/test OUT=$(CURDIR)/target/native-test
-BENCH = python=$$(tools/python-for-tests) && PYTHONPATH=clients/python/src:clients/python/tests "$$python"
+IMPORTS := PYTHONPATH=clients/python/src:tests/helpers:tests
+RUN_PYTHON = python=$$(tools/python-for-tests) && $(IMPORTS) "$$python"
 JAR_SOURCES := pom.xml $(shell find src/main clients/java/src/main -type f) $(wildcard native/*.[ch]) native/build.sh
 SHELL_SCRIPTS := .ci/run native/build.sh $(wildcard bin/* tools/*)
 
-.PHONY: build run test test-native test-java test-python test-chaos chaos soak test-rdma test-ops test-sanitized lint format bench bench-cluster bench-load dist clean
+.PHONY: build run test test-long python-packages test-native test-java test-java-long test-python test-python-big test-chaos chaos soak test-engines test-compatibility test-rdma test-ops test-sanitized lint format bench bench-cluster bench-load bench-cuda dist clean
 
 build: target/boltmem.jar
 
@@ -18,26 +20,46 @@ target/boltmem.jar: $(JAR_SOURCES)
 run: build
 	bin/boltmem serve $(ARGS)
 
-test: test-native test-java test-python test-chaos
+# The first run installs the Python packages, which can go on during the build.
+test:
+	$(MAKE) -j2 python-packages build
+	$(MAKE) test-native test-java test-python
+
+test-long: test-java-long test-python-big test-chaos
+
+python-packages:
+	tools/python-for-tests
 
 test-native:
 	$(NATIVE_TESTS) test
 
-test-java: build
-	$(MVN) test $(MVN_TEST_FLAGS)
+# Some of the Java tests run Python, and cannot wait for it to be installed.
+test-java: build python-packages
+	$(MVN) test -DexcludedGroups=rdma,long $(MVN_TEST_FLAGS)
+
+test-java-long: build
+	$(MVN) test -Dgroups=long $(MVN_TEST_FLAGS)
 
 test-python: build
-	python=$$(tools/python-for-tests) && "$$python" -m pytest -q clients/python $(PYTEST_FLAGS)
+	python=$$(tools/python-for-tests) && "$$python" -m pytest -q clients/python -m "not big" $(PYTEST_FLAGS)
+
+test-python-big: build
+	python=$$(tools/python-for-tests) && "$$python" -m pytest -q clients/python -m big $(PYTEST_FLAGS)
 
 test-chaos: build
 	$(NATIVE_TESTS) libs
-	python=$$(tools/python-for-tests) && "$$python" -m pytest -q chaos
+	python=$$(tools/python-for-tests) && CHAOS_SEED=$(CHAOS_SEED) "$$python" -m pytest -q -s tests/chaos
 
-# make chaos ARGS='--seed 7 --only cut stall'
+# make chaos ARGS='--seed 7 --topology ring --only cut stall'
 chaos soak: build
 	$(NATIVE_TESTS) libs
-	python=$$(tools/python-for-tests) && PYTHONPATH=clients/python/src:clients/python/tests "$$python" -m chaos \
-		$(if $(filter soak,$@),--operations 100000 --faults 200) $(ARGS)
+	$(RUN_PYTHON) -m chaos --seed $(CHAOS_SEED) $(if $(filter soak,$@),--operations 100000 --faults 200) $(ARGS)
+
+test-engines: build
+	python=$$(tools/python-for-engines) && "$$python" -m pytest -q tests/engines $(PYTEST_FLAGS)
+
+test-compatibility: build
+	python=$$(tools/python-for-tests) && "$$python" -m pytest -q tests/compatibility $(PYTEST_FLAGS)
 
 test-rdma: build
 	$(MVN) -q test-compile dependency:build-classpath -Dmdep.outputFile=target/test-classpath
@@ -45,7 +67,7 @@ test-rdma: build
 
 test-ops: dist
 	$(NATIVE_TESTS) libs
-	python=$$(tools/python-for-tests) && "$$python" -m pytest -q ops-tests $(PYTEST_FLAGS)
+	python=$$(tools/python-for-tests) && "$$python" -m pytest -q tests/ops $(PYTEST_FLAGS)
 
 test-sanitized:
 	$(NATIVE_TESTS) test SANITIZE=1
@@ -56,7 +78,7 @@ lint:
 	$(NATIVE_TESTS) abi
 	ruff check .
 	ruff format --check .
-	MYPYPATH=clients/python/tests mypy --strict --cache-dir target/mypy clients/python/src clients/python/bench examples bench chaos
+	MYPYPATH=tests/helpers mypy --strict --cache-dir target/mypy clients/python/src examples bench tests/chaos
 	eslint src/main/resources/pages
 	shellcheck $(SHELL_SCRIPTS)
 	actionlint
@@ -68,14 +90,17 @@ format:
 # make -s bench ARGS='--json create tcp'
 bench: build
 	$(NATIVE_TESTS) libs
-	PYTHONPATH=clients/python/src:clients/python/tests tools/bench-peers bench/run.py $(ARGS)
+	$(IMPORTS) tools/bench-peers bench/run.py $(ARGS)
 
 bench-cluster: build
 	$(NATIVE_TESTS) libs
-	$(BENCH) bench/cluster.py
+	$(RUN_PYTHON) bench/cluster.py
 
 bench-load: build
-	$(BENCH) clients/python/bench/load.py
+	$(RUN_PYTHON) bench/load.py
+
+bench-cuda: build
+	$(RUN_PYTHON) bench/cuda_copy.py $(ARGS)
 
 dist: build
 	tools/make-dist

@@ -7,8 +7,8 @@ x-broker: &broker
   stop_grace_period: 15s
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  # BOLTMEM_CAPACITY, and 1 GiB for the JVM.
-  mem_limit: 2g
+  # BOLTMEM_CAPACITY, and 5 GiB for the JVM.
+  mem_limit: 6g
 
 x-settings: &settings
   BOLTMEM_CAPACITY: 1GiB

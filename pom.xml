@@ -20,6 +20,8 @@
     <java.version>17</java.version>
     <!-- These need an RDMA device: see tools/test-rdma. -->
     <excludedGroups>rdma</excludedGroups>
+    <!-- Much of the tests' time is spent waiting for deadlines, so two run at once. -->
+    <forkCount>2</forkCount>
     <maven.test.redirectTestOutputToFile>true</maven.test.redirectTestOutputToFile>
     <argLine>-XX:TieredStopAtLevel=1 -Xmx2g</argLine>
     <maven.test.skip>false</maven.test.skip>
@@ -32,6 +34,10 @@
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>
+    </dependency>
+    <dependency>
+      <groupId>tools.jackson.core</groupId>
+      <artifactId>jackson-core</artifactId>
     </dependency>
     <dependency>
       <groupId>net.java.dev.jna</groupId>
@@ -53,6 +59,18 @@
     <dependency>
       <groupId>io.micrometer</groupId>
       <artifactId>micrometer-registry-prometheus</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.springdoc</groupId>
+      <artifactId>springdoc-openapi-starter-webmvc-api</artifactId>
+      <version>3.3.0</version>
+      <exclusions>
+        <!-- Nothing uses bean validation, which would start with the broker. -->
+        <exclusion>
+          <groupId>org.springframework.boot</groupId>
+          <artifactId>spring-boot-validation</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>org.webjars</groupId>

@@ -14,15 +14,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import boltmem
-import rig
 from brokers import BrokerProcess, eventually
+from harness import rig
 from simulator import SimulatedMac, cables_up
 
 SIZE = 256 << 20
 CABLE_RATE = 100_000_000
 ROUNDS = 5
-LEAST_STRIPING_GAIN = 1.8
-MOST_CHAIN_COST = 1.3
+MIN_STRIPING_GAIN = 1.8
+MAX_CHAIN_COST = 1.3
 CABLES = [("n0", "fast"), ("n0", "fast"), ("n0", "n1"), ("n1", "n2"), ("n2", "n3")]
 NODES = ["n0", "fast", "n1", "n2", "n3"]
 
@@ -91,9 +91,9 @@ def main() -> int:
         print(f"  {name:24} {seconds:5.2f} s  {seconds / median['one cable']:5.2f} of one cable's time")
     gain = median["one cable"] / median["two cables"]
     cost = median["three nodes in a chain"] / median["one cable"]
-    print(f"  two cables give {gain:.2f} times one (the target is at least {LEAST_STRIPING_GAIN})")
-    print(f"  three nodes take {cost:.2f} times one (the target is at most {MOST_CHAIN_COST})")
-    return 0 if gain >= LEAST_STRIPING_GAIN and cost <= MOST_CHAIN_COST else 1
+    print(f"  two cables give {gain:.2f} times one (the target is at least {MIN_STRIPING_GAIN})")
+    print(f"  three nodes take {cost:.2f} times one (the target is at most {MAX_CHAIN_COST})")
+    return 0 if gain >= MIN_STRIPING_GAIN and cost <= MAX_CHAIN_COST else 1
 
 
 if __name__ == "__main__":

@@ -6,10 +6,10 @@ import argparse
 import importlib
 import sys
 
-import report
-from rows import MissingPeerError, Row, WrongBytesError
+from harness import report
+from harness.rows import MissingPeerError, Row, WrongBytesError
 
-BENCHMARKS = ["create", "tcp", "latency", "catalog", "footprint", "link_process", "soft_roce"]
+BENCHMARKS = ["create", "tcp", "latency", "catalog", "footprint", "link_process", "soft_roce", "models"]
 
 
 def main() -> int:
@@ -27,7 +27,7 @@ def main() -> int:
     for name in options.names or BENCHMARKS:
         print(f"Running {name}", file=sys.stderr, flush=True)
         try:
-            rows += importlib.import_module(name).measure()
+            rows += importlib.import_module(f"suite.{name}").measure()
         except MissingPeerError as missing:
             skipped[name] = str(missing)
         except WrongBytesError as wrong:

@@ -8,8 +8,8 @@ image:
 
 # The most shared memory on each node. The pod's memory request and limit are this plus the overhead.
 capacity: 8Gi
-# For the JVM. Add 256Mi for each RDMA port after the first.
-overhead: 1Gi
+# For the JVM, whose heap can reach 4 GB under load. Add 256Mi for each RDMA port after the first.
+overhead: 5Gi
 cpuRequest: 500m
 
 # A Secret with the keys token, metrics-token and cluster-secret. Without it, the chart makes one and keeps its values

@@ -12,7 +12,7 @@
 #include <sys/uio.h>
 #include <time.h>
 
-#define MOST_POLLED 512
+#define MOST_POLLED 8192
 
 #ifdef __APPLE__
 #define SEND_FLAGS 0 /* the socket has SO_NOSIGPIPE */
@@ -39,14 +39,18 @@ static int64_t now_us(void) {
 
 static int64_t now_ms(void) { return now_us() / 1000; }
 
+/* Waits in parts, none of which counts for more than its length, so a pause of this process is not the other's silence. */
 static int poll_through_signals(struct pollfd *polled, int count, int timeout_ms) {
-    int64_t deadline = now_ms() + timeout_ms;
-    for (;;) {
-        int ready = poll(polled, (nfds_t)count, timeout_ms);
-        if (ready >= 0) return ready;
-        if (errno != EINTR) return bm_failure();
-        int64_t left = deadline - now_ms();
-        timeout_ms = left > 0 ? (int)left : 0;
+    int longest_part_ms = timeout_ms / 8 > 100 ? timeout_ms / 8 : 100;
+    for (int left_ms = timeout_ms;;) {
+        int part_ms = left_ms < longest_part_ms ? left_ms : longest_part_ms;
+        int64_t start = now_ms();
+        int ready = poll(polled, (nfds_t)count, part_ms);
+        if (ready > 0) return ready;
+        if (ready < 0 && errno != EINTR) return bm_failure();
+        int64_t took_ms = now_ms() - start;
+        left_ms -= ready == 0 || took_ms > part_ms ? part_ms : (int)took_ms;
+        if (ready == 0 && left_ms <= 0) return 0;
     }
 }
 

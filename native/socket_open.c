@@ -127,6 +127,18 @@ BM_EXPORT int bm_unix_connect(const char *path, int timeout_ms) {
     return connect_to(&address, unix_address(path, &address), "", timeout_ms);
 }
 
+BM_EXPORT int bm_socket_pair(int32_t *ends) {
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0) return bm_failure();
+    for (int i = 0; i < 2; i++) {
+        int failure = prepare(ends[i]);
+        if (failure < 0) {
+            close(ends[1 - i]);
+            return failure;
+        }
+    }
+    return 0;
+}
+
 BM_EXPORT int bm_tcp_listen(const uint8_t *ip, int ip_size, int scope, int port) {
     union any_address address;
     return listen_at(&address, ip_address(ip, ip_size, scope, port, &address));
@@ -188,5 +200,7 @@ BM_EXPORT int bm_remote_process(int fd, int64_t *user_and_pid) {
 #endif
     return 0;
 }
+
+BM_EXPORT void bm_end_output(int fd) { shutdown(fd, SHUT_WR); }
 
 BM_EXPORT void bm_shutdown(int fd) { shutdown(fd, SHUT_RDWR); }

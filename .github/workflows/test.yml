@@ -19,11 +19,11 @@ jobs:
       matrix:
         include:
           - runner: ubuntu-24.04
-            pytest-flags: ''
+            targets: test test-long
           # Apple silicon, where the Metal and IOSurface tests also use the real frameworks.
           # Its 7 GB of memory is too little for the 5 GiB test.
           - runner: macos-15
-            pytest-flags: -m "not big"
+            targets: test test-java-long
     name: make test on ${{ matrix.runner }}
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 40
@@ -39,6 +39,6 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: '3.12'
-      - run: make test PYTEST_FLAGS="$FLAGS_FOR_PYTEST"
+      - run: make ${{ matrix.targets }}
         env:
-          FLAGS_FOR_PYTEST: ${{ matrix.pytest-flags }}
+          BOLTMEM_REQUIRE_EXTRAS: '1'

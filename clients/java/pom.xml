@@ -26,6 +26,13 @@
       <artifactId>jspecify</artifactId>
       <version>1.0.1</version>
     </dependency>
+    <!-- The broker's version. Optional only because a copy goes into the jar. -->
+    <dependency>
+      <groupId>tools.jackson.core</groupId>
+      <artifactId>jackson-core</artifactId>
+      <version>3.1.8</version>
+      <optional>true</optional>
+    </dependency>
   </dependencies>
 
   <build>
@@ -38,12 +45,48 @@
         <artifactId>maven-jar-plugin</artifactId>
         <version>3.5.1</version>
         <configuration>
+          <!-- Or a second build would shade the first one's jar again. -->
+          <forceCreation>true</forceCreation>
           <archive>
             <manifestEntries>
               <Automatic-Module-Name>dev.boltmem.client</Automatic-Module-Name>
             </manifestEntries>
           </archive>
         </configuration>
+      </plugin>
+      <plugin>
+        <!-- A program that lists the client's libraries by hand, or has another Jackson, must keep working. -->
+        <artifactId>maven-shade-plugin</artifactId>
+        <version>3.6.2</version>
+        <executions>
+          <execution>
+            <goals>
+              <goal>shade</goal>
+            </goals>
+            <configuration>
+              <createDependencyReducedPom>false</createDependencyReducedPom>
+              <artifactSet>
+                <includes>tools.jackson.core:jackson-core</includes>
+              </artifactSet>
+              <relocations>
+                <relocation>
+                  <pattern>tools.jackson.core</pattern>
+                  <shadedPattern>dev.boltmem.client.internal.jackson</shadedPattern>
+                </relocation>
+              </relocations>
+              <filters>
+                <filter>
+                  <artifact>tools.jackson.core:jackson-core</artifact>
+                  <includes>
+                    <include>tools/**</include>
+                    <include>META-INF/*LICENSE</include>
+                    <include>META-INF/NOTICE</include>
+                  </includes>
+                </filter>
+              </filters>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
     </plugins>
   </build>

@@ -3,9 +3,9 @@
 import pytest
 
 import boltmem
-from boltmem import _cuda
+from boltmem._local import cuda as driver
 from brokers import eventually
-from support import MIB, assert_still_held, await_release, extra, run_worker
+from support import MIB, await_release, extra, is_held, run_worker
 
 
 @pytest.fixture
@@ -18,13 +18,13 @@ def torch():
 
 @pytest.fixture
 def driver_calls(monkeypatch):
-    calls, call = [], _cuda._call
+    calls, call = [], driver._call
 
     def recorded(function, *arguments):
         call(function, *arguments)
         calls.append(function)
 
-    monkeypatch.setattr(_cuda, "_call", recorded)
+    monkeypatch.setattr(driver, "_call", recorded)
     return calls
 
 
@@ -62,7 +62,7 @@ def test_offset_shape_and_bfloat16(torch, broker):
 
 
 def test_a_slab_is_registered_once_and_unregistered_when_retired(torch, small_broker, driver_calls):
-    regions = [small_broker.create(MIB), small_broker.create(MIB)]
+    regions = [small_broker.create("64KiB"), small_broker.create("64KiB")]
     for region in regions * 2:
         region.torch(device="cuda").add_(1)
     assert driver_calls.count("cuMemHostRegister_v2") == 1
@@ -76,7 +76,7 @@ def test_a_hold_outlasts_the_tensor_and_its_queued_kernels(torch, broker):
     region = broker.create(MIB)
     piece = region.torch(device="cuda")[1:]
     region.close()
-    assert_still_held(broker, region.id)
+    assert is_held(broker, region.id)
     piece.fill_(1)
     torch.cuda._sleep(10**9)
     piece.fill_(2)

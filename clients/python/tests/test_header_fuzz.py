@@ -8,7 +8,7 @@ import random
 import re
 
 import boltmem
-from boltmem import _safetensors
+from boltmem._formats import safetensors as reader
 from checkpoints import entry, raw_file
 from support import extra
 
@@ -65,7 +65,7 @@ def read_or_refuse(path, content):
     path.unlink(missing_ok=True)
     path.write_bytes(content)
     try:
-        tensors = _safetensors.read_header(path).tensors
+        tensors = reader.read_header(path).tensors
     except boltmem.InvalidWeightsError as refusal:
         return str(refusal)
     return {

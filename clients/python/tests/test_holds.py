@@ -12,11 +12,10 @@ import numpy as np
 import pytest
 
 import boltmem
-from boltmem import _channel, _frames
+from boltmem._local import channel, frames
 from brokers import eventually
 from support import (
     MIB,
-    assert_still_held,
     await_release,
     extra,
     is_held,
@@ -47,7 +46,7 @@ def test_a_slice_holds_its_region_for_exactly_its_own_life(broker, kind, sealed)
     region = broker.create(64)
     piece = SLICES[kind](region.seal() if sealed else region)
     region.close()
-    assert_still_held(broker, region.id)
+    assert is_held(broker, region.id)
     del piece
     await_release(broker, region.id)
 
@@ -95,14 +94,14 @@ def test_finalizers_may_run_in_the_middle_of_a_call(broker, monkeypatch):
     viewed = broker.create(1, name="viewed")
     garbage = [viewed.numpy(), Cache()]
     viewed.close()
-    receive = _frames.Exchange.receive
+    receive = frames.Exchange.receive
 
     def collect_then_receive(*arguments):
         garbage.clear()
         gc.collect()
         return receive(*arguments)
 
-    monkeypatch.setattr(_frames.Exchange, "receive", collect_then_receive)
+    monkeypatch.setattr(frames.Exchange, "receive", collect_then_receive)
     outer = broker.create(1, name="outer")
     await_release(broker, viewed.id)
     eventually(lambda: names(broker) == ["viewed", "outer"], "the finalizer's delete")
@@ -138,11 +137,11 @@ def test_an_interrupt_while_waiting_for_a_reply_loses_no_hold(alpha, broker):
     finally:
         signal.signal(signal.SIGUSR1, previous)
     assert broker.create(2, name="abandoned").size == 2
-    assert_still_held(broker, kept.id)
+    assert is_held(broker, kept.id)
 
 
 def test_an_interrupt_at_any_line_of_an_exchange_leaves_the_connection_in_step(broker):
-    exchange_code = {_frames.__file__, _channel.__file__}
+    exchange_code = {frames.__file__, channel.__file__}
     # CPython looks for signals only at calls and loops, so none can land ahead of these statements.
     clean_up = ("try:", "return", "if taken == [True]:", "self._lock.release()", "self._busy = False")
 
@@ -175,7 +174,7 @@ def test_an_interrupt_at_any_line_of_an_exchange_leaves_the_connection_in_step(b
         with ThreadPoolExecutor() as other_thread:
             assert other_thread.submit(kept.refresh).result(60).name == "kept"
     assert step > 20
-    assert_still_held(broker, kept.id)
+    assert is_held(broker, kept.id)
     held = [hold["name"] for hold in broker.holds() if (hold["name"] or "").startswith("step")]
     assert held == [made[0].name]
 
@@ -189,7 +188,7 @@ def test_a_silent_broker_meets_a_deadline_and_the_connection_survives(alpha, bro
             with pytest.raises(boltmem.DeadlineError):
                 impatient.node()
         broker.node()
-        assert_still_held(impatient, kept.id)
+        assert is_held(impatient, kept.id)
         assert names(broker) == ["kept"]
 
 
@@ -234,6 +233,57 @@ def test_a_forked_child_does_not_keep_its_dead_parents_regions(alpha, broker):
         eventually(lambda: names(broker) == [], "the parent's region to go")
         parent.stdin.write(b"still alive\n")
         assert next_line(parent) == "still alive"
+
+
+@pytest.mark.parametrize("ending", ["del view; region.delete(); os.wait()", "os._exit(0)"])
+def test_a_forked_child_holds_the_views_that_it_inherits(small, small_broker, ending):
+    code = f"""
+        broker = boltmem.connect(token={small.settings["boltmem.token"]!r})
+        region = broker.create("4MiB", name="parents")
+        view = region.numpy()
+        view[:] = 5
+        if os.fork() == 0:
+            print(region.id)
+            sys.stdin.readline()
+            print((view == 5).all())
+            del view
+            broker.close()
+            sys.stdin.readline()
+        else:
+            {ending}
+    """
+    with worker(small, code) as family:
+        region_id = next_line(family)
+        eventually(lambda: names(small_broker) == [], "the parent's region to go")
+        eventually(
+            lambda: [hold["holder"].startswith("child of") for hold in small_broker.holds()] == [True],
+            "only the child's hold to be left",
+        )
+        small_broker.create("4MiB").numpy()[:] = 6
+        with pytest.raises(boltmem.NoRoomError):
+            small_broker.create("4MiB")
+        family.stdin.write(b"\n")
+        assert next_line(family) == "True"
+        await_release(small_broker, region_id)
+
+
+def test_a_view_stays_held_after_the_broker_has_dropped_its_connection(small, small_broker):
+    with boltmem.connect(small.url, token=small.settings["boltmem.token"]) as dropped:
+        region = dropped.create("4MiB")
+        view = region.numpy()
+        view[:] = 5
+        dropped._client.session.channel._connection.send(b"\xff" * 4)
+        eventually(lambda: names(small_broker) == [], "the dropped worker's region to go")
+        with pytest.raises(boltmem.InvalidRequestError, match="Bad frame"):
+            dropped.create(1)
+        with pytest.raises(boltmem.BrokerGoneError):
+            dropped.create(1)
+    small_broker.create("4MiB").numpy()[:] = 6
+    assert (view == 5).all()
+    assert is_held(small_broker, region.id)
+    del view
+    gc.collect()
+    await_release(small_broker, region.id)
 
 
 @linux_only
@@ -286,3 +336,10 @@ def test_a_restart_is_reported_and_old_views_stay_readable(small, small_broker):
         with pytest.raises(boltmem.RegionNotFoundError):
             again.open(region.id)
     assert view.tolist() == [9] * 4
+
+
+def test_holds_never_lists_one_that_this_connection_has_released(small_broker):
+    with small_broker.create(1) as region:
+        for _ in range(300):
+            small_broker.open(region).close()
+            assert [hold["region"] for hold in small_broker.holds()] == [region.id]

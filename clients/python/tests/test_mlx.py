@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import boltmem
-from support import assert_still_held, await_release, extra
+from support import await_release, extra, is_held
 
 
 @pytest.fixture
@@ -82,11 +82,11 @@ def test_the_second_reference_lasts_until_the_region_is_closed_and_the_array_gon
     forgotten.mlx()
     forgotten_id = forgotten.id
     del forgotten
-    assert_still_held(broker, forgotten_id)
+    assert is_held(broker, forgotten_id)
 
     region = broker.create(shape=4, dtype="float32")
     piece = region.mlx()[1:]
     region.close()
-    assert_still_held(broker, region.id)
+    assert is_held(broker, region.id)
     del piece
     await_release(broker, region.id)

@@ -30,6 +30,10 @@ def checkout(tmp_path):
     return tmp_path / "checkout"
 
 
+def modules_in(folder):
+    return {path.relative_to(folder) for path in folder.glob("boltmem/**/*.py")}
+
+
 def check_install(requirement, site, server):
     run(sys.executable, "-m", "pip", "install", *_OFFLINE, "--target", site, requirement)
     code = """
@@ -45,6 +49,7 @@ print(needs, {"torch", "mlx"} & set(sys.modules))
     printed = run(sys.executable, "-c", code, server.url, env={**os.environ, "PYTHONPATH": str(site)}, cwd=site.parent)
     assert printed.splitlines() == [f"{site}/boltmem/__init__.py AAA {boltmem.__version__}", "['numpy>=1.23'] set()"]
     assert (site / "boltmem/py.typed").exists()
+    assert modules_in(site) == modules_in(REPOSITORY / "clients/python/src")
 
 
 def test_it_installs_from_a_wheel(checkout, tmp_path, alpha):

@@ -96,7 +96,7 @@ def test_open_waits_for_the_region_its_signal_and_its_seal(either, broker):
 
 
 def test_a_wait_longer_than_one_poll_goes_on(broker, monkeypatch):
-    monkeypatch.setattr("boltmem._deadline._LONGEST_POLL_SECONDS", 0.01)
+    monkeypatch.setattr("boltmem._common.deadline._MAX_POLL_SECONDS", 0.01)
     region = broker.create(1)
     with pytest.raises(boltmem.ConditionNotMetError):
         region.wait(signal=1, timeout=0.1)

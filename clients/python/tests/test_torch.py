@@ -34,6 +34,15 @@ def test_dlpack_carries_the_dtype(broker, torch, name):
 
 
 @linux_only
+def test_a_write_to_one_tensor_of_a_sealed_region_reaches_no_other(broker, torch):
+    region = broker.create(64 << 10).seal()
+    views = [region.torch(offset=offset, shape=8) for offset in (0, 4, 16 << 10, 0, 16 << 10, 48 << 10)]
+    for number, view in enumerate(views):
+        view.add_(number + 1)
+    assert [view.tolist() for view in views] == [[number + 1] * 8 for number in range(6)]
+
+
+@linux_only
 def test_no_write_to_a_tensor_reaches_a_sealed_region(broker, torch):
     region = broker.create(shape=5000, dtype="float32")
     region.numpy()[:] = range(5000)

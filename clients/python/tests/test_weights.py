@@ -112,7 +112,9 @@ def test_the_bytes_are_the_documented_ones_even_in_used_memory(small_broker, tmp
     header = {"größe": entry(4, 16, "BF16", [2, 3]), "__metadata__": {"format": "pt"}, "scale": entry(0, 4, "F32", [])}
     (tmp_path / "tiny").write_bytes(raw_file(header, b"1234abcdefghijkl"))
     small_broker.load_safetensors(tmp_path / "tiny", name="tiny")
-    (documented,) = re.findall(r"```json\n(.*?)```", (REPOSITORY / "docs/weights.md").read_text("utf-8"), re.DOTALL)
+    (documented,) = re.findall(
+        r"```json\n(.*?)```", (REPOSITORY / "docs/model-layout.md").read_text("utf-8"), re.DOTALL
+    )
     part, manifest = small_broker.regions()
     assert manifest.read() == documented.replace("\n", "").encode()
     assert part.read() == b"1234".ljust(PAGE, b"\0") + b"abcdefghijkl".ljust(PAGE, b"\0")
@@ -208,7 +210,11 @@ def test_another_kind_of_region_is_neither_opened_nor_unloaded(broker):
 )
 def test_a_part_must_fit_the_manifest(broker, model, size, model_name, seal, cause):
     broker.load_safetensors(model, name="m")
+    document = broker.open("m").read()
     broker.delete("m:0")
+    manifest = broker.create(len(document), name="m")
+    manifest.write(document)
+    manifest.seal()
     if size is not None:
         impostor = broker.create(size, name="m:0", labels={"boltmem.part-of": model_name})
         if seal:

@@ -145,7 +145,7 @@ def _fail_to_read(path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("mishap", "cause"),
+    ("fault", "cause"),
     [
         (lambda path, _: os.truncate(path, 1000), "changed while"),
         (lambda path, _: os.utime(path, (1, 1)), "changed while"),
@@ -154,15 +154,15 @@ def _fail_to_read(path, monkeypatch):
     ],
     ids=["shrinks", "is rewritten", "goes", "cannot be read"],
 )
-def test_a_shard_that_fails_midway(small, small_broker, tmp_path, monkeypatch, mishap, cause):
+def test_a_shard_that_fails_midway(small, small_broker, tmp_path, monkeypatch, fault, cause):
     save_sharded(tmp_path)
     seal = boltmem.Region.seal
 
-    def seal_then_mishap(region):
+    def seal_then_fault(region):
         if seal(region).name == "m:1":
-            mishap(tmp_path / "model-3.safetensors", monkeypatch)
+            fault(tmp_path / "model-3.safetensors", monkeypatch)
 
-    monkeypatch.setattr(boltmem.Region, "seal", seal_then_mishap)
+    monkeypatch.setattr(boltmem.Region, "seal", seal_then_fault)
     with pytest.raises(boltmem.InvalidWeightsError, match=cause) as caught:
         small_broker.load_safetensors(tmp_path, name="m")
     assert names(small_broker) == []

@@ -124,6 +124,16 @@ TEST(shutdown_ends_the_stream_at_both_ends) {
     CHECK_EQUAL(receive_byte(pair.far, NULL, PATIENT_MS), 0);
 }
 
+TEST(a_socket_whose_output_has_ended_still_sees_the_far_end_close) {
+    int32_t ends[2];
+    CHECK_EQUAL(bm_socket_pair(ends), 0);
+    bm_end_output(ends[0]);
+    CHECK_EQUAL(receive_byte(ends[1], NULL, PATIENT_MS), 0);
+    CHECK_EQUAL(receive_byte(ends[0], NULL, BRIEF_MS), -ETIMEDOUT);
+    close(ends[1]);
+    CHECK_EQUAL(receive_byte(ends[0], NULL, PATIENT_MS), 0);
+}
+
 TEST(polling_marks_only_what_can_be_read) {
     struct pair pair = unix_pair();
     int32_t pairs[] = {pair.near, 9, pair.far, 9};

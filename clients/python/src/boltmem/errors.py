@@ -50,6 +50,10 @@ class InvalidWeightsError(BoltmemError, ValueError):
     """The files, or the regions, are not a whole model in a format that this client reads."""
 
 
+class EngineError(BoltmemError):
+    """The installed version of an inference engine is not one that its adapter can work with."""
+
+
 class ApiError(BoltmemError):
     """A refusal. One with a `code` that this version lacks is raised as this class itself."""
 

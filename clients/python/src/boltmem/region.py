@@ -10,15 +10,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _dlpack, _layout, _mlx, _sealing, _streams, _torch
-from ._client import Client
-from ._dlpack import DLPackView
-from ._http import path_of
-from ._json import Json
-from ._layout import Layout, Shape
-from ._mapping import Bytes
-from ._session import Hold
-from ._source import Source
+from ._arrays import layout as _layout
+from ._arrays.layout import Layout, Shape
+from ._common.json import Json
+from ._connection import streams
+from ._connection.client import Client
+from ._connection.http import path_of
+from ._local.mapping import Bytes
+from ._local.session import Hold
+from ._views import dlpack as _dlpack
+from ._views import mlx as _mlx
+from ._views import sealing
+from ._views import torch as _torch
+from ._views.dlpack import DLPackView
+from ._views.source import Source
 from .errors import CannotShareError, ClosedError, InvalidRequestError, NotLocalError, RegionFailedError
 
 if TYPE_CHECKING:
@@ -42,7 +47,7 @@ class Region:
         if hold is not None:
             client.add_holder(self)
         if info["sealed"]:
-            _sealing.freeze(info["id"])
+            sealing.freeze(info["id"])
 
     @property
     def info(self) -> Mapping[str, Any]:
@@ -124,11 +129,7 @@ class Region:
         self, *, offset: int = 0, shape: Shape | None = None, dtype: object = None, copy: bool = False
     ) -> DLPackView:
         """An object for any library's `from_dlpack`. For the whole region, pass the region itself."""
-        layout = _layout.resolve(self._info, offset, shape, dtype)
-        if copy:
-            return DLPackView(self._copy(layout), layout, read_only=False)
-        source = self._aligned_source(layout)
-        return DLPackView(source.unflagged_bytes(), layout, read_only=source.sealed)
+        return self._as_dlpack(_layout.resolve(self._info, offset, shape, dtype), copy)
 
     def torch(
         self,
@@ -144,26 +145,13 @@ class Region:
         PyTorch has no read-only tensors, so a sealed region is protected by its mapping. On Linux a write to the CPU
         tensor changes that tensor alone. On macOS, and on CUDA, it is a memory fault.
         """
-        layout = _layout.resolve(self._info, offset, shape, dtype)
-        tensor: Tensor = (
-            _torch.adopt(self._copy(layout), layout, device)
-            if copy
-            else _torch.share(self._aligned_source(layout), device)
-        )
-        return tensor
+        return self._as_torch(_layout.resolve(self._info, offset, shape, dtype), device, copy)
 
     def mlx(
         self, *, offset: int = 0, shape: Shape | None = None, dtype: object = None, copy: bool = False
     ) -> mlx_array:
         """Sharing takes Metal and MLX 0.32.1. Evaluate what is computed from the array before closing the region."""
-        layout = _layout.resolve(self._info, offset, shape, dtype)
-        array: mlx_array
-        if copy:
-            array = _mlx.adopt(self._copy(layout), layout)
-        else:
-            array = _mlx.share(self._aligned_source(layout), self._mlx_guards)
-            self._client.pinned.add(self)
-        return array
+        return self._as_mlx(_layout.resolve(self._info, offset, shape, dtype), copy)
 
     def __dlpack__(self, **options: Any) -> Any:
         return self.dlpack().__dlpack__(**options)
@@ -178,7 +166,7 @@ class Region:
     def read_into(self, buffer: Any, offset: int = 0) -> None:
         """Fills a writable buffer, such as a numpy array, over HTTP."""
         try:
-            view = _streams.flat_bytes(buffer)
+            view = streams.flat_bytes(buffer)
         except TypeError:
             view = builtins.memoryview(b"")
         if view.readonly:
@@ -187,22 +175,24 @@ class Region:
             )
         offset, length = _layout.span(self._info, offset, len(view))
         if length:
-            with _streams.download(self._own_client().http, self.id, offset, length) as fill:
+            with streams.download(self._own_client().http, self.id, offset, length) as fill:
                 fill(view)
+        if self.dtype not in (None, "uint8") and isinstance(buffer, np.ndarray) and not buffer.dtype.isnative:
+            buffer.byteswap(inplace=True)
 
     def chunks(self, offset: int = 0, length: int | None = None) -> Iterator[bytes]:
         """Streams bytes over HTTP, 1 MiB at a time: `file.writelines(region.chunks())`."""
         offset, length = _layout.span(self._info, offset, length)
         if length:
-            buffer = builtins.memoryview(bytearray(min(length, _streams.CHUNK_BYTES)))
-            with _streams.download(self._own_client().http, self.id, offset, length) as fill:
+            buffer = builtins.memoryview(bytearray(min(length, streams.CHUNK_BYTES)))
+            with streams.download(self._own_client().http, self.id, offset, length) as fill:
                 for left in range(length, 0, -len(buffer)):
                     fill(buffer[:left])
                     yield bytes(buffer[:left])
 
     def write(self, data: Any, offset: int = 0) -> None:
-        """Streams a buffer, a binary file or an iterable of buffers into the region over HTTP."""
-        _streams.upload(self._own_client().http, self._info, offset, data)
+        """Streams a buffer, an array, a binary file or an iterable of buffers or arrays into the region over HTTP."""
+        streams.upload(self._own_client().http, self._info, offset, data)
 
     def refresh(self) -> Region:
         """A region that is held can be refreshed even after it is deleted."""
@@ -303,7 +293,7 @@ class Region:
         info["signal"] = max(info["signal"], self._info["signal"])
         self._info = info
         if info["sealed"]:
-            _sealing.freeze(self.id)
+            sealing.freeze(self.id)
         return self
 
     def _source(self, layout: Layout) -> Source:
@@ -330,6 +320,36 @@ class Region:
                 "Pass copy=True for a copy."
             )
         return self._source(layout)
+
+    def _as_dlpack(self, layout: Layout, copy: bool) -> DLPackView:
+        if copy:
+            return DLPackView(self._copy(layout), layout, read_only=False)
+        source = self._aligned_source(layout)
+        return DLPackView(source.unflagged_bytes(), layout, read_only=source.sealed)
+
+    def _as_torch(self, layout: Layout, device: object, copy: bool) -> Tensor:
+        tensor: Tensor = (
+            _torch.adopt(self._copy(layout), layout, device)
+            if copy
+            else _torch.share(self._aligned_source(layout), device)
+        )
+        return tensor
+
+    def _as_mlx(self, layout: Layout, copy: bool) -> mlx_array:
+        array: mlx_array
+        if copy:
+            # MLX makes a copy of its own.
+            array = _mlx.adopt(self._array(layout, layout.dtype.carrier, not self._client.local), layout)
+        else:
+            array = _mlx.share(self._aligned_source(layout), self._mlx_guards)
+            self._client.pinned.add(self)
+        return array
+
+    def _bytes(self, length: int) -> bytes:
+        """The first of a sealed region. Unlike a numpy view, this maps only the region, and not its whole slab."""
+        if not self._client.local or not self.sealed:
+            return self.read(0, length)
+        return self._source(_layout.resolve(self._info, 0, length, "uint8")).unflagged_bytes().tobytes()
 
     def _array(self, layout: Layout, dtype: np.dtype[Any], copy: bool) -> NDArray[Any]:
         return self._copy(layout).view(dtype).reshape(layout.shape) if copy else self._source(layout).array(dtype)

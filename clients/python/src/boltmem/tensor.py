@@ -7,16 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from . import _dlpack, _layout
-from ._dlpack import DLPackView
-from ._json import Json
-from ._layout import Shape
-from ._safetensors import ELEMENTS, Entry
+from ._arrays import dtypes
+from ._arrays import layout as _layout
+from ._arrays.layout import Layout, Shape
+from ._common.json import Json
+from ._formats.safetensors import ELEMENTS, Entry
+from ._views import dlpack as _dlpack
+from ._views.dlpack import DLPackView
 from .region import Region
 
 if TYPE_CHECKING:
     from mlx.core import array as mlx_array  # type: ignore[import-not-found, unused-ignore]
     from torch import Tensor as TorchTensor  # type: ignore[import-not-found, unused-ignore]
+
+_WHOLE_BYTES = {code: dtypes.resolve(element.name) for code, element in ELEMENTS.items() if element.bits >= 8}
 
 
 class Tensor:
@@ -59,7 +63,8 @@ class Tensor:
     def numpy(
         self, *, offset: int = 0, shape: Shape | None = None, dtype: object = None, copy: bool = False
     ) -> NDArray[Any]:
-        return self._region.numpy(**self._window(offset, shape, dtype), copy=copy)
+        layout = self._window(offset, shape, dtype)
+        return self._region._array(layout, layout.dtype.for_numpy(), copy)
 
     def memoryview(
         self, *, offset: int = 0, shape: Shape | None = None, dtype: object = None, copy: bool = False
@@ -67,12 +72,13 @@ class Tensor:
         """Flat bytes, unless a shape or a dtype is given."""
         if shape is None and dtype is None:
             shape, dtype = -1, "uint8"
-        return self._region.memoryview(**self._window(offset, shape, dtype), copy=copy)
+        layout = self._window(offset, shape, dtype)
+        return self._region._array(layout, layout.dtype.carrier, copy).data
 
     def dlpack(
         self, *, offset: int = 0, shape: Shape | None = None, dtype: object = None, copy: bool = False
     ) -> DLPackView:
-        return self._region.dlpack(**self._window(offset, shape, dtype), copy=copy)
+        return self._region._as_dlpack(self._window(offset, shape, dtype), copy)
 
     def torch(
         self,
@@ -83,12 +89,12 @@ class Tensor:
         device: object = "cpu",
         copy: bool = False,
     ) -> TorchTensor:
-        return self._region.torch(**self._window(offset, shape, dtype), device=device, copy=copy)
+        return self._region._as_torch(self._window(offset, shape, dtype), device, copy)
 
     def mlx(
         self, *, offset: int = 0, shape: Shape | None = None, dtype: object = None, copy: bool = False
     ) -> mlx_array:
-        return self._region.mlx(**self._window(offset, shape, dtype), copy=copy)
+        return self._region._as_mlx(self._window(offset, shape, dtype), copy)
 
     def __dlpack__(self, **options: Any) -> Any:
         return self.dlpack().__dlpack__(**options)
@@ -99,9 +105,12 @@ class Tensor:
     def __repr__(self) -> str:
         return f"<boltmem.Tensor {self.name}, {self.dtype} of shape {self.shape}>"
 
-    def _window(self, offset: int, shape: Shape | None, dtype: object) -> Json:
+    def _window(self, offset: int, shape: Shape | None, dtype: object) -> Layout:
+        entry = self._entry
+        if shape is None and dtype is None and type(offset) is int and offset == 0 and entry.dtype in _WHOLE_BYTES:
+            return Layout(entry.offset, entry.shape, _WHOLE_BYTES[entry.dtype])
         layout = _layout.resolve(self._as_region(), offset, shape, dtype)
-        return {"offset": self.offset + layout.offset, "shape": layout.shape, "dtype": layout.dtype.name}
+        return layout._replace(offset=self.offset + layout.offset)
 
     def _as_region(self) -> Json:
         dtype, shape, bits = self.dtype, self.shape, ELEMENTS[self._entry.dtype].bits

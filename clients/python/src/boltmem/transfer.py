@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict
 
-from . import _segments
-from ._client import Client
-from ._deadline import checked_seconds, poll_ms
-from ._json import Json, encode, given
-from ._operation import Operation
-from ._transfer_line import LONGEST_WAIT_MS
+from ._arrays import segments as _segments
+from ._common.deadline import checked_seconds, poll_ms
+from ._common.json import Json, encode, given
+from ._connection.client import Client
+from ._connection.operation import Operation
+from ._local.transfer_socket import MAX_WAIT_MS
 from .errors import InvalidRequestError
 
 
@@ -58,7 +58,7 @@ class Transfer(Operation):
 
     def _ask(self, method: str, wait_ms: int | None = None) -> Transfer:
         if method == "GET" and wait_ms:
-            brief_ms = min(wait_ms, LONGEST_WAIT_MS)
+            brief_ms = min(wait_ms, MAX_WAIT_MS)
             if (info := self._client.ask_of_transfer("await", {"transfer": self.id, "waitMs": brief_ms})) is not None:
                 wait_ms -= brief_ms
                 if self._update(info).state != "running" or not wait_ms:

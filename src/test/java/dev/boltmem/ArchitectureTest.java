@@ -1,11 +1,17 @@
 package dev.boltmem;
 
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.assignableTo;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.equivalentTo;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import dev.boltmem.client.BoltmemException;
+import dev.boltmem.client.JsonObject;
 import dev.boltmem.platform.VerbsDevice;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -13,19 +19,26 @@ import org.junit.jupiter.api.Test;
 class ArchitectureTest {
     /** A package may use only those before it. */
     private static final List<String> ORDER = List.of(
-            "client",
             "common",
+            "concurrent",
+            "process",
             "platform",
             "wire",
+            "web",
             "memory",
             "gpu",
             "region",
             "worker",
+            "link",
             "peer",
             "mesh",
+            "model",
             "transfer",
+            "broadcast",
             "tcp",
             "rdma",
+            "config",
+            "client",
             "doctor",
             "service",
             "cli",
@@ -58,6 +71,18 @@ class ArchitectureTest {
         }
     }
 
+    /** The client's errors and {@code JsonObject} belong below its internals, but their released names fix their place. */
+    @Test
+    void subPackagesFormNoCycle() {
+        slices().matching("dev.boltmem.(**)")
+                .should()
+                .beFreeOfCycles()
+                .ignoreDependency(
+                        resideInAPackage("dev.boltmem.client.internal.."),
+                        assignableTo(BoltmemException.class).or(equivalentTo(JsonObject.class)))
+                .check(CLASSES);
+    }
+
     @Test
     void onlyPlatformAndTheClientUseJna() {
         noClasses()
@@ -73,7 +98,8 @@ class ArchitectureTest {
     void theBrokerProcessNeverCallsVerbs() {
         noClasses()
                 .that()
-                .resideOutsideOfPackages("dev.boltmem.platform..", "dev.boltmem.rdma.link..", "dev.boltmem.doctor..")
+                .resideOutsideOfPackages(
+                        "dev.boltmem.platform..", "dev.boltmem.rdma.process..", "dev.boltmem.doctor.probe..")
                 .should()
                 .callMethod(VerbsDevice.class, "loadLibrary", String.class)
                 .check(CLASSES);

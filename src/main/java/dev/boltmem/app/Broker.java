@@ -1,17 +1,24 @@
 package dev.boltmem.app;
 
+import dev.boltmem.broadcast.Broadcasts;
 import dev.boltmem.common.Code;
 import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.common.Problem;
-import dev.boltmem.common.Timers;
+import dev.boltmem.concurrent.Timers;
+import dev.boltmem.config.Settings;
 import dev.boltmem.gpu.IoSurfaceRegistrar;
 import dev.boltmem.gpu.MetalRegistrar;
 import dev.boltmem.memory.Allocator;
+import dev.boltmem.memory.IdleSlabs;
+import dev.boltmem.memory.Occupant;
 import dev.boltmem.memory.Registrar;
+import dev.boltmem.memory.ScratchPool;
 import dev.boltmem.memory.Scrubber;
 import dev.boltmem.memory.SlabFactory;
 import dev.boltmem.mesh.Topology;
 import dev.boltmem.mesh.Tunnels;
+import dev.boltmem.model.LocalModels;
+import dev.boltmem.model.Models;
 import dev.boltmem.peer.PeerDirectories;
 import dev.boltmem.peer.PeerPort;
 import dev.boltmem.peer.Peers;
@@ -22,16 +29,17 @@ import dev.boltmem.rdma.RdmaService;
 import dev.boltmem.rdma.VerbsRegistrar;
 import dev.boltmem.region.Checksums;
 import dev.boltmem.region.Holds;
-import dev.boltmem.region.LocalDirectory;
-import dev.boltmem.region.RegionViews;
 import dev.boltmem.region.Regions;
 import dev.boltmem.region.Registrations;
 import dev.boltmem.region.Waits;
+import dev.boltmem.region.view.LocalDirectory;
+import dev.boltmem.region.view.Occupants;
+import dev.boltmem.region.view.RegionViews;
 import dev.boltmem.tcp.TcpService;
-import dev.boltmem.transfer.Broadcasts;
-import dev.boltmem.transfer.Leases;
 import dev.boltmem.transfer.SocketCalls;
 import dev.boltmem.transfer.Transfers;
+import dev.boltmem.transfer.relay.Buffers;
+import dev.boltmem.transfer.source.Leases;
 import dev.boltmem.worker.ChangeCounter;
 import dev.boltmem.worker.SocketFile;
 import dev.boltmem.worker.WorkerServer;
@@ -53,8 +61,11 @@ public final class Broker implements AutoCloseable {
 
     public final Settings settings;
     public final NodeIdentity identity;
+    public final Timers timers;
     public final List<Registrar> registrars;
     public final Allocator allocator;
+    public final IdleSlabs idleSlabs;
+    public final ScratchPool scratch;
     public final Holds holds;
     public final Regions regions;
     public final Waits waits;
@@ -63,6 +74,7 @@ public final class Broker implements AutoCloseable {
     public final Peers peers;
     public final PeerDirectories directories;
     public final Topology topology;
+    public final Models models;
     public final Transfers transfers;
     public final Broadcasts broadcasts;
     public final Connections connections;
@@ -73,10 +85,10 @@ public final class Broker implements AutoCloseable {
     public Broker(Settings settings, MeterRegistry meters) throws IOException {
         this.settings = settings;
         identity = NodeIdentity.startingNow(settings.node());
-        Clock clock = meters.config().clock();
         try {
             SocketFile socket = own(SocketFile.claim(settings.socket(), settings.socketGroup()));
-            Timers timers = own(new Timers());
+            timers = own(new Timers("timers"));
+            Clock clock = timers.clock();
             Ports ports = new Ports(settings.rdma(), timers, meters);
             VerbsRegistrar verbs = new VerbsRegistrar(ports);
             registrars = List.of(
@@ -84,14 +96,17 @@ public final class Broker implements AutoCloseable {
                     own(new MetalRegistrar(settings.frameworkRoot(), meters)),
                     own(new IoSurfaceRegistrar(settings.frameworkRoot(), meters)));
             SlabFactory slabs = new SlabFactory(identity, new MemoryHeadroom(Path.of("/")), registrars);
-            allocator = own(new Allocator(settings.capacityBytes(), settings.slabBytes(), slabs));
+            allocator = own(new Allocator(settings.capacityBytes(), settings.slabBytes(), slabs, clock));
+            scratch = own(new ScratchPool(slabs, clock));
             // The link processes go first, so that no slab waits for one that is stuck.
             own(ports);
             own(new Scrubber(allocator));
+            idleSlabs = own(new IdleSlabs(allocator, scratch, settings.idleSlabTimeout(), timers, meters));
 
             Registrations registrations = new Registrations(registrars);
             holds = new Holds(allocator, clock);
             regions = new Regions(identity, allocator, holds, registrations, verbs, clock);
+            allocator.explainRefusalsWith(this::occupants);
             own(() -> regions.deleteAll("the broker shut down"));
             timers.every(EXPIRY_SWEEP_MS, regions::expireDue);
             waits = new Waits(regions, timers, clock);
@@ -99,17 +114,22 @@ public final class Broker implements AutoCloseable {
             connections = new Connections(identity, ports, timers, clock);
             ports.awaitStart();
 
-            peers = new Peers(identity);
+            peers = new Peers(identity, timers);
             Leases leases = new Leases(regions, holds);
             directories =
                     new PeerDirectories(peers, new LocalDirectory(regions, waits, own(new Checksums(holds)), views));
             peers.addService(directories);
-            topology = new Topology(identity, peers, timers);
+            topology = own(new Topology(identity, peers));
             peers.addService(topology);
-            peers.expect(node -> topology.graph().reachableFrom(identity.name()).contains(node));
-            transfers =
-                    new Transfers(identity, regions, waits, allocator, peers, topology, leases, timers, clock, meters);
-            broadcasts = new Broadcasts(identity, regions, peers, topology, transfers, directories, clock);
+            peers.expect(node -> topology.reachable().contains(node));
+            models = new Models(
+                    identity, new LocalModels(identity, regions, allocator, meters), peers, topology, directories);
+            peers.addService(models);
+            Buffers buffers = own(new Buffers(scratch, holds, meters));
+            transfers = new Transfers(
+                    identity, regions, waits, allocator, buffers, peers, topology, leases, timers, meters);
+            broadcasts =
+                    new Broadcasts(identity, regions, peers, topology, transfers, directories, models, Clock.SYSTEM);
             peers.addService(new TcpService(settings.tcpStreams(), settings.tcpSendfile(), leases, timers));
             peers.addService(new RdmaService(identity, ports, leases, holds, clock));
 
@@ -121,13 +141,14 @@ public final class Broker implements AutoCloseable {
                     settings.socketGroup() != null,
                     settings.token(),
                     regions,
+                    holds,
                     views,
                     allocator,
                     changes,
                     new SocketCalls(transfers)));
             slabs.onRetirement(workers::announceRetirement);
 
-            peerPort = settings.peering() == null ? null : openPeerPort(settings.peering(), timers, clock);
+            peerPort = settings.peering() == null ? null : openPeerPort(settings.peering());
             own(this::stopWork);
             BrokerMetrics.register(meters, timers, allocator, holds, regions, workers, peers);
         } catch (IOException | RuntimeException failure) {
@@ -136,9 +157,13 @@ public final class Broker implements AutoCloseable {
         }
     }
 
-    private int openPeerPort(Settings.Peering peering, Timers timers, Clock clock) throws IOException {
-        PeerPort port = own(new PeerPort(identity, peers, peering.address(), peering.secret(), timers, clock));
-        peers.addService(own(new Tunnels(identity, peers, topology, port, timers)));
+    private List<Occupant> occupants() {
+        return Occupants.of(regions, holds);
+    }
+
+    private int openPeerPort(Settings.Peering peering) throws IOException {
+        PeerPort port = own(new PeerPort(identity, peers, peering.address(), peering.secret(), timers));
+        peers.addService(own(new Tunnels(identity, peers, topology, port)));
         port.start(peering.peers());
         return port.port();
     }

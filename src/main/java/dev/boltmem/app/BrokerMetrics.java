@@ -1,8 +1,8 @@
 package dev.boltmem.app;
 
-import dev.boltmem.common.Timers;
+import dev.boltmem.concurrent.Timers;
+import dev.boltmem.link.Link;
 import dev.boltmem.memory.Allocator;
-import dev.boltmem.peer.Link;
 import dev.boltmem.peer.Peers;
 import dev.boltmem.region.Holds;
 import dev.boltmem.region.Regions;

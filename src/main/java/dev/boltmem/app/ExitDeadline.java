@@ -1,6 +1,6 @@
 package dev.boltmem.app;
 
-import dev.boltmem.common.Threads;
+import dev.boltmem.concurrent.Threads;
 
 /** Ends a process whose shutdown is stuck. Nothing is lost: the kernel frees the slabs, and link processes follow. */
 final class ExitDeadline {

@@ -1,6 +1,7 @@
 package dev.boltmem.app;
 
 import dev.boltmem.cli.Cli;
+import dev.boltmem.config.DryStart;
 import java.util.Arrays;
 import java.util.Set;
 

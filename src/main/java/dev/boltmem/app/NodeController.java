@@ -4,25 +4,31 @@ import dev.boltmem.common.Limits;
 import dev.boltmem.memory.Allocator;
 import dev.boltmem.memory.Registrar;
 import dev.boltmem.region.Holds;
-import dev.boltmem.region.SlabMaps;
+import dev.boltmem.region.view.SlabMaps;
+import dev.boltmem.web.openapi.Replies;
+import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.info.BuildProperties;
 import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
 
 @RestController
 class NodeController {
     /** {@code usedBytes} counts whole pages, and deleted regions that are still held. */
+    @Schema(name = "Node")
     record NodeView(
             String node,
             String version,
             String epoch,
             long pid,
             String socket,
+            @Nullable String socketProblem,
             @Nullable Integer peerPort,
             long capacityBytes,
             long usedBytes,
@@ -48,7 +54,7 @@ class NodeController {
     }
 
     @GetMapping("/node")
-    NodeView node() {
+    NodeView getNode() {
         broker.regions.expireDue();
         Allocator.Usage usage = broker.allocator.usage();
         return new NodeView(
@@ -57,6 +63,7 @@ class NodeController {
                 broker.identity.epoch(),
                 ProcessHandle.current().pid(),
                 broker.settings.socket().toString(),
+                broker.workers.socketProblem(),
                 broker.peerPort,
                 usage.capacityBytes(),
                 usage.usedBytes(),
@@ -71,18 +78,25 @@ class NodeController {
     }
 
     @GetMapping("/holds")
-    HoldList holds(@RequestParam(required = false) @Nullable Long limit) {
+    HoldList listHolds(@RequestParam(required = false) @Nullable Long limit) {
         return new HoldList(broker.holds.list(
                 limit == null ? Long.MAX_VALUE : Limits.checkBetween("limit", limit, 1, Limits.PAGE_LENGTH)));
     }
 
     @GetMapping("/slabs")
-    SlabList slabs() {
+    SlabList listSlabs() {
         return new SlabList(SlabMaps.of(broker.allocator.slabs(), broker.regions, broker.holds));
     }
 
+    @PostMapping("/slabs/trim")
+    CompletableFuture<Allocator.ReleasedSlabs> trimSlabs() {
+        broker.regions.expireDue();
+        return broker.idleSlabs.trim();
+    }
+
     @GetMapping("/devices")
-    Map<String, @Nullable Object> devices() {
+    @Replies(type = DeviceSchemas.Devices.class)
+    Map<String, @Nullable Object> listDevices() {
         Map<String, @Nullable Object> devices = new LinkedHashMap<>();
         Map<String, String> unavailable = new LinkedHashMap<>();
         for (Registrar registrar : broker.registrars) {

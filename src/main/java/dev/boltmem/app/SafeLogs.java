@@ -6,7 +6,7 @@ import ch.qos.logback.classic.spi.IThrowableProxy;
 import ch.qos.logback.core.OutputStreamAppender;
 import ch.qos.logback.core.encoder.Encoder;
 import ch.qos.logback.core.encoder.EncoderBase;
-import dev.boltmem.client.Printable;
+import dev.boltmem.common.Text;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
 import java.util.regex.Pattern;
@@ -39,7 +39,7 @@ final class SafeLogs implements ApplicationListener<ApplicationContextInitialize
         InvocationHandler filter = (proxy, method, arguments) -> {
             Object result = method.invoke(original, arguments);
             if (result instanceof String text && method.getName().endsWith("Message")) {
-                return Printable.of(TOKEN.matcher(text).replaceAll("$1[hidden]"));
+                return Text.printable(TOKEN.matcher(text).replaceAll("$1[hidden]"));
             }
             return result instanceof IThrowableProxy thrown ? safeView(IThrowableProxy.class, thrown) : result;
         };

@@ -1,18 +1,25 @@
 package dev.boltmem.app;
 
+import dev.boltmem.broadcast.Broadcasts;
 import dev.boltmem.common.Json;
 import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Sizes;
 import dev.boltmem.common.Text;
+import dev.boltmem.concurrent.Timers;
+import dev.boltmem.config.BoltmemProperties;
+import dev.boltmem.config.Secrets;
+import dev.boltmem.config.Settings;
+import dev.boltmem.config.StrictBinding;
 import dev.boltmem.mesh.Topology;
+import dev.boltmem.model.Models;
 import dev.boltmem.peer.Peers;
 import dev.boltmem.rdma.Connections;
-import dev.boltmem.region.RegionDirectory;
-import dev.boltmem.region.RegionViews;
 import dev.boltmem.region.Regions;
-import dev.boltmem.transfer.Broadcasts;
+import dev.boltmem.region.view.RegionDirectory;
+import dev.boltmem.region.view.RegionViews;
 import dev.boltmem.transfer.Transfers;
+import dev.boltmem.web.AccessRules;
 import io.micrometer.core.instrument.Meter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tag;
@@ -28,23 +35,32 @@ import org.slf4j.LoggerFactory;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.SpringBootApplication;
 import org.springframework.boot.context.event.ApplicationReadyEvent;
-import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.boot.web.server.autoconfigure.ServerProperties;
 import org.springframework.context.ApplicationListener;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
+import org.springframework.core.env.Environment;
 import tools.jackson.databind.json.JsonMapper;
 
 /** Serves a {@link Broker} over HTTP. */
 @SpringBootApplication(scanBasePackages = "dev.boltmem", proxyBeanMethods = false)
-@EnableConfigurationProperties(BoltmemProperties.class)
 public class Server {
     private static final Logger LOG = LoggerFactory.getLogger(Server.class);
 
     public static ConfigurableApplicationContext serve(String... arguments) {
         SpringApplication application = new SpringApplication(Server.class);
-        application.addListeners(new SafeLogs(), new UnknownKeys());
+        application.addListeners(new SafeLogs());
         return application.run(arguments);
+    }
+
+    @Bean
+    BoltmemProperties properties(Environment environment) {
+        return StrictBinding.bind(environment);
+    }
+
+    @Bean
+    AccessRules accessRules(BoltmemProperties properties, ServerProperties server) {
+        return new AccessRules(Secrets.token(properties), Secrets.metricsToken(properties), server.getAddress());
     }
 
     /** It takes the access rules only so that a bad address or token is refused before anything is opened. */
@@ -97,6 +113,16 @@ public class Server {
     }
 
     @Bean
+    Models models(Broker broker) {
+        return broker.models;
+    }
+
+    @Bean(destroyMethod = "")
+    Timers timers(Broker broker) {
+        return broker.timers;
+    }
+
+    @Bean(destroyMethod = "")
     Topology topology(Broker broker) {
         return broker.topology;
     }

@@ -2,7 +2,7 @@ package dev.boltmem.app;
 
 import dev.boltmem.common.Code;
 import dev.boltmem.common.Problem;
-import dev.boltmem.region.RunningUploads;
+import dev.boltmem.region.http.RunningUploads;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;

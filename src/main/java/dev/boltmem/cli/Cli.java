@@ -1,5 +1,23 @@
 package dev.boltmem.cli;
 
+import dev.boltmem.cli.bench.BenchCommand;
+import dev.boltmem.cli.cluster.PeersCommand;
+import dev.boltmem.cli.cluster.PullCommand;
+import dev.boltmem.cli.cluster.PushCommand;
+import dev.boltmem.cli.cluster.StatusCommand;
+import dev.boltmem.cli.cluster.TopologyCommand;
+import dev.boltmem.cli.command.ExitCode;
+import dev.boltmem.cli.command.Version;
+import dev.boltmem.cli.model.LoadCommand;
+import dev.boltmem.cli.model.ModelsCommand;
+import dev.boltmem.cli.model.UnloadCommand;
+import dev.boltmem.cli.region.CreateCommand;
+import dev.boltmem.cli.region.GetCommand;
+import dev.boltmem.cli.region.ListCommand;
+import dev.boltmem.cli.region.PutCommand;
+import dev.boltmem.cli.region.RemoveCommand;
+import dev.boltmem.cli.region.TrimCommand;
+import dev.boltmem.cli.terminal.Streams;
 import dev.boltmem.doctor.DoctorCommand;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -17,11 +35,13 @@ public final class Cli {
             "rm",
             "load",
             "unload",
+            "models",
             "push",
             "pull",
             "peers",
             "topology",
             "status",
+            "trim",
             "bench",
             "doctor",
             "service");
@@ -87,11 +107,13 @@ public final class Cli {
             case "rm" -> new RemoveCommand(streams);
             case "load" -> new LoadCommand(streams);
             case "unload" -> new UnloadCommand(streams);
+            case "models" -> new ModelsCommand(streams);
             case "push" -> new PushCommand(streams);
             case "pull" -> new PullCommand(streams);
             case "peers" -> new PeersCommand(streams);
             case "topology" -> new TopologyCommand(streams);
             case "status" -> new StatusCommand(streams);
+            case "trim" -> new TrimCommand(streams);
             case "bench" -> new BenchCommand(streams);
             case "doctor" -> new DoctorCommand();
             case "service" -> new ServiceCommand(streams, check);

@@ -1,7 +1,11 @@
 package dev.boltmem.cli;
 
+import dev.boltmem.cli.command.CommandFailure;
+import dev.boltmem.cli.command.ExitCode;
+import dev.boltmem.cli.command.Version;
+import dev.boltmem.cli.terminal.Streams;
 import dev.boltmem.common.Problem;
-import dev.boltmem.common.Tools;
+import dev.boltmem.process.Tools;
 import dev.boltmem.service.Installer;
 import dev.boltmem.service.Job;
 import dev.boltmem.service.Launchd;

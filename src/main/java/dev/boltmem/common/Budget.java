@@ -18,22 +18,18 @@ public final class Budget {
 
     /** Refuses with 413. */
     public void take(long bytes) {
-        if (!tryTake(bytes)) {
+        long before = usedBytes.getAndUpdate(used -> used + bytes > limitBytes ? used : used + bytes);
+        if (before + bytes > limitBytes) {
             throw Problem.of(
                     Code.LIMIT_EXCEEDED,
                     "%s take %s of the %s of heap that they may, and this one needs %s. %s, or %s.",
                     what,
-                    Sizes.format(usedBytes.get()),
+                    Sizes.format(before),
                     Sizes.format(limitBytes),
                     Sizes.format(bytes),
                     remedy,
                     Limits.MORE_HEAP);
         }
-    }
-
-    public boolean tryTake(long bytes) {
-        return usedBytes.getAndAccumulate(bytes, (used, more) -> used + more > limitBytes ? used : used + more) + bytes
-                <= limitBytes;
     }
 
     /** For what can no longer be refused. Those who come later are refused in its place. */

@@ -16,14 +16,12 @@ public final class Limits {
     public static final int DIMENSIONS = 32;
     public static final int REGIONS = 262_144;
     public static final int PAGE_LENGTH = 10_000;
-    /** Each keeps one of the server's 200 threads. */
-    public static final int LISTS_BEING_SENT = 64;
-
-    public static final int PAGE_FILES_BEING_SENT = 32;
-
     public static final long WAIT_MS = 3_600_000;
     public static final long TTL_SECONDS = 10L * 365 * 24 * 3600;
-    public static final int WORKER_CONNECTIONS = 1024;
+    /** The socket takes as many connections for events, and as many for transfers. */
+    public static final int WORKERS = 1024;
+
+    public static final int FORKED_CHILDREN = 4096;
     public static final int HOLDS_PER_WORKER = 524_288;
     public static final int RUNNING_TRANSFERS = 8192;
     public static final int TRANSFER_HISTORY = 10_000;
@@ -31,38 +29,22 @@ public final class Limits {
     public static final int CONNECTIONS_PER_DEVICE = 256;
 
     public static final long JSON_BODY_MS = 60_000;
-    public static final long UNREAD_BODY_MS = 10_000;
-    public static final long SPOOLED_BODY_BYTES = 512 * Sizes.MIB;
+    /** Of each kind: for regions, and for transfers. A wait over HTTP keeps about 100 KB of Tomcat's buffers. */
+    public static final int WAITERS = 8192;
 
     /** Ends the sentence that says what to do about a limit that grows with the heap. */
-    public static final String MORE_HEAP = "give the broker a larger heap, as with BOLTMEM_JAVA_OPTS=-Xmx2g";
+    public static final String MORE_HEAP = "give the broker a larger heap, as with BOLTMEM_JAVA_OPTS=-Xmx8g";
 
-    // The rest grow with the heap, and together take about two thirds of it. Some collectors report a little less
-    // than -Xmx, hence the rounding.
-    private static final int HEAP_MIB =
-            (int) Math.min(16_384, Sizes.roundUp(Runtime.getRuntime().maxMemory() / Sizes.MIB, 32));
+    // The rest grow with the heap. Some collectors report a little less than -Xmx, hence the rounding.
+    private static final long HEAP_BYTES = Sizes.roundUp(Runtime.getRuntime().maxMemory(), 32 * Sizes.MIB);
 
-    /** Class histograms with 2,000 of each show 39 KB for a wait, and 38 KB for an upload. */
-    public static final int OPEN_REQUESTS = 9 * HEAP_MIB;
-
-    public static final int OPEN_REQUESTS_OF_A_KIND = 8 * HEAP_MIB;
-    public static final int WAITERS = OPEN_REQUESTS_OF_A_KIND;
-    public static final int UNFINISHED_HEADS = HEAP_MIB;
-    /** Each has 16 KiB of direct buffers, whose limit is the heap's size. */
-    public static final int HTTP_CONNECTIONS = 24 * HEAP_MIB;
-
-    public static final int TLS_CONNECTIONS = 12 * HEAP_MIB;
     /** Each takes about 200 bytes. */
-    public static final int HOLDS = 192 * HEAP_MIB;
+    public static final long HOLDS = HEAP_BYTES / 4096;
 
-    /** It also gets what a larger heap saves because the broker's own part does not grow. */
-    public static final long REGION_RECORD_BYTES = (HEAP_MIB + 2L * Math.max(0, HEAP_MIB - 256)) * Sizes.MIB * 3 / 32;
-
-    public static final long PARSING_BYTES = HEAP_MIB * Sizes.MIB * 3 / 32;
-    public static final long QUEUED_TRANSFER_BYTES = HEAP_MIB * Sizes.MIB / 16;
-    public static final long BUFFERED_BODY_BYTES = HEAP_MIB * Sizes.MIB / 32;
-    public static final long WORKER_FRAMES_BYTES = HEAP_MIB * Sizes.MIB / 64;
-    public static final long TRANSFER_HISTORY_BYTES = HEAP_MIB * Sizes.MIB / 64;
+    public static final long REGION_RECORD_BYTES = HEAP_BYTES / 4;
+    public static final long JSON_BODIES_BYTES = HEAP_BYTES / 8;
+    public static final long QUEUED_TRANSFER_BYTES = HEAP_BYTES / 16;
+    public static final long TRANSFER_HISTORY_BYTES = HEAP_BYTES / 64;
 
     private Limits() {}
 

@@ -1,6 +1,7 @@
 package dev.boltmem.common;
 
 import com.google.errorprone.annotations.FormatMethod;
+import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
@@ -8,6 +9,7 @@ import org.slf4j.LoggerFactory;
 /** An error meant for the user: its message names the cause, the figures and the remedy. */
 public final class Problem extends RuntimeException {
     /** The RFC 9457 form, used on every protocol. */
+    @Schema(name = "Problem")
     public record Body(String type, String title, int status, String code, String detail) {
         public Problem toProblem() {
             return new Problem(Code.of(code), detail);

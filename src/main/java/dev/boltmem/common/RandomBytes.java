@@ -1,11 +1,11 @@
 package dev.boltmem.common;
 
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.function.Consumer;
 
 /** Bytes that never repeat and can be produced again, so that any amount is checked without being kept. */
 public final class RandomBytes {
@@ -52,17 +52,23 @@ public final class RandomBytes {
     }
 
     /** Takes the bytes that came back, in order. */
-    public final class Comparison implements Consumer<byte[]> {
+    public final class Comparison extends OutputStream {
         private final Source expected = new Source();
         private long matched;
         private boolean differs;
 
         @Override
-        public synchronized void accept(byte[] chunk) {
-            byte[] wanted = new byte[chunk.length];
-            for (int at = 0; at < chunk.length && !differs; ) {
-                int count = expected.read(wanted, at, chunk.length - at);
-                int mismatch = count < 0 ? 0 : Arrays.mismatch(wanted, at, at + count, chunk, at, at + count);
+        public void write(int next) {
+            write(new byte[] {(byte) next}, 0, 1);
+        }
+
+        @Override
+        public void write(byte[] bytes, int offset, int length) {
+            byte[] wanted = new byte[length];
+            for (int at = 0; at < length && !differs; ) {
+                int count = expected.read(wanted, 0, length - at);
+                int mismatch =
+                        count < 0 ? 0 : Arrays.mismatch(wanted, 0, count, bytes, offset + at, offset + at + count);
                 differs = mismatch >= 0;
                 matched += differs ? mismatch : count;
                 at += count;
@@ -70,7 +76,7 @@ public final class RandomBytes {
         }
 
         /** Too few bytes, or too many, differ where the shorter run ends. */
-        public synchronized Optional<Long> firstDifference() {
+        public Optional<Long> firstDifference() {
             return differs || matched < size ? Optional.of(matched) : Optional.empty();
         }
     }

@@ -1,8 +1,24 @@
 package dev.boltmem.doctor;
 
-import dev.boltmem.common.Tools;
-import dev.boltmem.doctor.Report.Section;
+import dev.boltmem.doctor.check.HostSetup;
+import dev.boltmem.doctor.check.LinuxGpus;
+import dev.boltmem.doctor.check.LocalNetworkPrivacy;
+import dev.boltmem.doctor.check.MacGpus;
+import dev.boltmem.doctor.check.MacSetup;
+import dev.boltmem.doctor.check.PeerCheck;
+import dev.boltmem.doctor.check.PortClaims;
+import dev.boltmem.doctor.check.RdmaSurvey;
+import dev.boltmem.doctor.check.RegistrationFindings;
+import dev.boltmem.doctor.check.RunningBroker;
+import dev.boltmem.doctor.check.Settings;
+import dev.boltmem.doctor.probe.Observations;
+import dev.boltmem.doctor.probe.ProbeRunner;
+import dev.boltmem.doctor.probe.RegistrationProbe;
+import dev.boltmem.doctor.report.Finding;
+import dev.boltmem.doctor.report.Report;
+import dev.boltmem.doctor.report.Report.Section;
 import dev.boltmem.platform.Os;
+import dev.boltmem.process.Tools;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -13,9 +29,7 @@ final class Doctor {
     static Report examine(Settings settings) {
         Tools tools = new Tools(settings.searchPath(), settings.timeout());
         boolean mac = Os.isMac() || tools.has("sw_vers");
-        BrokerClient client =
-                new BrokerClient(settings.brokerUrl(), settings.token(), settings.tls(), settings.timeout());
-        RunningBroker broker = RunningBroker.look(client);
+        RunningBroker broker = RunningBroker.look(settings);
         ProbeRunner probes = new ProbeRunner(settings.timeout());
 
         RdmaSurvey rdma = new RdmaSurvey(settings, mac, probes, new PortClaims(broker, tools));
@@ -43,6 +57,6 @@ final class Doctor {
                 new Section("dmabuf", "dma-buf", registered.dmabuf()),
                 new Section("setup", "Set-up", setUp),
                 new Section("gpus", "External GPUs", mac ? MacGpus.find(tools) : LinuxGpus.find(settings.systemRoot())),
-                new Section("peer", "Transfers with a peer", PeerCheck.run(client, settings))));
+                new Section("peer", "Transfers with a peer", PeerCheck.run(settings))));
     }
 }

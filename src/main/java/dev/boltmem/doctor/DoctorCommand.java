@@ -1,14 +1,14 @@
 package dev.boltmem.doctor;
 
-import dev.boltmem.client.BoltmemException;
-import dev.boltmem.client.Tls;
+import dev.boltmem.client.ApiException;
+import dev.boltmem.client.ConnectOptions;
 import dev.boltmem.common.Json;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Sizes;
-import dev.boltmem.common.Text;
+import dev.boltmem.doctor.check.Settings;
+import dev.boltmem.doctor.report.Report;
+import dev.boltmem.doctor.report.TextReport;
 import java.io.PrintWriter;
-import java.net.URI;
-import java.net.URISyntaxException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
@@ -16,7 +16,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.Callable;
-import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -34,7 +33,7 @@ import tools.jackson.core.json.JsonWriteFeature;
         exitCodeListHeading = "%nExit status:%n",
         exitCodeList = {"0:No blocking problem", "1:A blocking problem", "2:A mistake on the command line"})
 public final class DoctorCommand implements Callable<Integer> {
-    private static final int LONGEST_TIMEOUT_SECONDS = 3600;
+    private static final int MAX_TIMEOUT_SECONDS = 3600;
 
     @Option(names = "--json", description = "Print JSON instead of text.")
     private boolean json;
@@ -58,7 +57,7 @@ public final class DoctorCommand implements Callable<Integer> {
             names = "--ca-file",
             paramLabel = "FILE",
             description = "Authorities to trust for https. Default: BOLTMEM_CA_FILE.")
-    private @Nullable String caFile;
+    private @Nullable Path caFile;
 
     @Option(
             names = "--library",
@@ -111,7 +110,7 @@ public final class DoctorCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        Report report = Doctor.examine(settings());
+        Report report = examine();
         PrintWriter out = spec.commandLine().getOut();
         if (json) {
             out.println(Json.MAPPER
@@ -125,9 +124,17 @@ public final class DoctorCommand implements Callable<Integer> {
         return report.ok() ? 0 : 1;
     }
 
+    private Report examine() {
+        try {
+            return Doctor.examine(settings());
+        } catch (ApiException.InvalidRequest badUrlTokenOrCaFile) {
+            throw mistake(badUrlTokenOrCaFile.detail());
+        }
+    }
+
     private Settings settings() {
-        if (timeoutSeconds < 1 || timeoutSeconds > LONGEST_TIMEOUT_SECONDS) {
-            throw mistake("--timeout must be from 1 to " + LONGEST_TIMEOUT_SECONDS + " seconds.");
+        if (timeoutSeconds < 1 || timeoutSeconds > MAX_TIMEOUT_SECONDS) {
+            throw mistake("--timeout must be from 1 to " + MAX_TIMEOUT_SECONDS + " seconds.");
         }
         return new Settings(
                 givenOr(library, "BOLTMEM_RDMA_LIBRARY"),
@@ -137,8 +144,7 @@ public final class DoctorCommand implements Callable<Integer> {
                 Path.of(environment.getOrDefault("HOME", System.getProperty("user.home"))),
                 environment.getOrDefault("PATH", ""),
                 brokerUrl(),
-                checkedToken(),
-                tls(),
+                connection(),
                 peer,
                 peerBytes(),
                 Duration.ofSeconds(timeoutSeconds));
@@ -158,40 +164,18 @@ public final class DoctorCommand implements Callable<Integer> {
                 .toList();
     }
 
-    private URI brokerUrl() {
-        String text = Objects.requireNonNullElse(givenOr(url, "BOLTMEM_URL"), "http://127.0.0.1:7470");
-        try {
-            URI parsed = new URI(text.replaceAll("/+$", ""));
-            boolean http = "http".equals(parsed.getScheme()) || "https".equals(parsed.getScheme());
-            if (http && parsed.getHost() != null && parsed.getPort() <= 0xffff) {
-                return parsed;
-            }
-        } catch (URISyntaxException malformed) {
-            // Refused below.
-        }
-        throw mistake("The broker's URL must look like http://127.0.0.1:7470, not " + Text.quote(text) + ".");
+    private String brokerUrl() {
+        return Objects.requireNonNullElse(givenOr(url, "BOLTMEM_URL"), "http://127.0.0.1:7470")
+                .replaceAll("/+$", "");
     }
 
-    /** Checked here because the HTTP client's own complaint would print the token. */
-    private @Nullable String checkedToken() {
-        String value = givenOr(token, "BOLTMEM_TOKEN");
-        if (value != null && !value.matches("\\p{Print}+")) {
-            throw mistake("The token may hold only printable ASCII characters.");
-        }
-        return value;
-    }
-
-    private @Nullable SSLContext tls() {
-        boolean secure = brokerUrl().getScheme().equals("https");
-        if (caFile != null && !secure) {
-            throw mistake("--ca-file needs an https URL.");
-        }
-        String file = givenOr(caFile, "BOLTMEM_CA_FILE");
-        try {
-            return file == null || !secure ? null : Tls.context(Path.of(file));
-        } catch (BoltmemException unreadable) {
-            throw mistake(Text.causeOf(unreadable));
-        }
+    private ConnectOptions connection() {
+        ConnectOptions options = ConnectOptions.defaults()
+                .url(brokerUrl())
+                .token(Objects.requireNonNullElse(givenOr(token, "BOLTMEM_TOKEN"), ""))
+                .local(false)
+                .timeout(Duration.ofSeconds(timeoutSeconds));
+        return caFile == null ? options : options.caFile(caFile);
     }
 
     private long peerBytes() {

@@ -3,13 +3,16 @@ package dev.boltmem.gpu;
 import dev.boltmem.memory.Slab;
 import dev.boltmem.platform.IoSurfaces;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.swagger.v3.oas.annotations.media.Schema;
 import java.io.IOException;
 
 /** Wraps each slab in an IOSurface. */
 public final class IoSurfaceRegistrar extends FrameworkRegistrar {
-    record Details(long id, long offset) {}
+    @Schema(name = "IoSurfaceRegistration")
+    public record Details(long id, long offset) {}
 
-    record Report(int slabs) {}
+    @Schema(name = "IoSurfaceDevice")
+    public record Report(int slabs) {}
 
     public IoSurfaceRegistrar(String frameworkRoot, MeterRegistry meters) {
         super("iosurface", meters, () -> new Surfaces(AppleFrameworks.openIoSurfaces(frameworkRoot)));

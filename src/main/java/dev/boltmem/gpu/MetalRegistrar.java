@@ -4,13 +4,16 @@ import dev.boltmem.common.Sizes;
 import dev.boltmem.memory.Slab;
 import dev.boltmem.platform.MetalDevice;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.swagger.v3.oas.annotations.media.Schema;
 import java.io.IOException;
 
 /** Wraps each slab in a Metal buffer. */
 public final class MetalRegistrar extends FrameworkRegistrar {
-    record Details(String device, long offset) {}
+    @Schema(name = "MetalRegistration")
+    public record Details(String device, long offset) {}
 
-    record Report(String device, long maxBufferBytes, int slabs) {}
+    @Schema(name = "MetalDevice")
+    public record Report(String device, long maxBufferBytes, int slabs) {}
 
     public MetalRegistrar(String frameworkRoot, MeterRegistry meters) {
         super("metal", meters, () -> new Metal(AppleFrameworks.openMetal(frameworkRoot)));

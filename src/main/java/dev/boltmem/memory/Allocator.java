@@ -4,17 +4,18 @@ import dev.boltmem.common.Code;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Sizes;
 import dev.boltmem.platform.MemoryHeadroom;
-import java.util.Comparator;
+import io.micrometer.core.instrument.Clock;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.BooleanSupplier;
-import java.util.stream.Stream;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Hands out ranges of slabs, and makes slabs on demand up to the capacity. */
+/** Hands out ranges where {@link Placement} says, makes slabs on demand up to the capacity, and retires empty ones. */
 public final class Allocator implements AutoCloseable {
     public record Usage(long capacityBytes, long slabBytes, long usedBytes, long largestFreeBytes, int slabs) {
         public long freeInSlabsBytes() {
@@ -26,33 +27,43 @@ public final class Allocator implements AutoCloseable {
         }
     }
 
+    public record ReleasedSlabs(int slabs, long bytes) {}
+
     private static final long GROWTH_WAIT_SECONDS = 600;
 
-    private final long capacityBytes;
     private final long slabBytes;
-    private final SlabFactory factory;
-    // Making a slab takes a good part of a second, so it has its own lock and other creates go on meanwhile.
+    private final SlabSource source;
+    private final Clock clock;
+    // Making or retiring a slab takes a good part of a second, so it has its own lock and other creates go on
+    // meanwhile.
     private final ReentrantLock growth = new ReentrantLock();
     private final Map<String, Slab> slabs = new LinkedHashMap<>();
-    private final FreeRanges ordinary = new FreeRanges();
-    // Kept apart so that a small region does not pin a huge slab, unless nothing else has room.
-    private final FreeRanges oversized = new FreeRanges();
-    private long mappedBytes;
-    private long usedBytes;
+    private final Placement placement;
+    private volatile Supplier<List<Occupant>> occupants = List::of;
     private long changes;
 
-    public Allocator(long capacityBytes, long slabBytes, SlabFactory factory) {
-        this.capacityBytes = capacityBytes & -Slab.PAGE_BYTES;
+    /** {@code slabBytes} is the most that a shared slab has. */
+    public Allocator(long capacityBytes, long slabBytes, SlabSource source, Clock clock) {
         this.slabBytes = Sizes.roundUp(slabBytes, Slab.PAGE_BYTES);
-        this.factory = factory;
+        this.source = source;
+        this.clock = clock;
+        placement = new Placement(capacityBytes & -Slab.PAGE_BYTES, this.slabBytes);
+    }
+
+    /** A refusal names these. They are asked for with none of the allocator's locks held. */
+    public void explainRefusalsWith(Supplier<List<Occupant>> occupants) {
+        this.occupants = occupants;
     }
 
     /** Unless {@code zeroed}, the range may hold an earlier region's bytes. */
     public Range allocate(long size, boolean zeroed) {
         long length = Sizes.roundUp(size, Slab.PAGE_BYTES);
-        Range range = take(rangesFor(length), length);
+        Range range = take(length);
         if (range == null) {
             range = growAndTake(length);
+        }
+        if (range == null) {
+            throw Refusal.of(length, usage(), occupants.get());
         }
         range.slab().dirtyPages().claim(range, zeroed);
         return range;
@@ -61,8 +72,7 @@ public final class Allocator implements AutoCloseable {
     public void free(Range range) {
         range.slab().dirtyPages().add(range);
         synchronized (this) {
-            rangesFor(range.slab().size()).give(range);
-            usedBytes -= range.length();
+            placement.give(range, clock.monotonicTime());
             changes++;
         }
     }
@@ -77,8 +87,12 @@ public final class Allocator implements AutoCloseable {
 
     /** {@code largestFreeBytes} is the largest region that fits now, in a free range or in a new slab. */
     public synchronized Usage usage() {
-        long largest = Math.max(Math.max(ordinary.largest(), oversized.largest()), roomForNewSlab());
-        return new Usage(capacityBytes, mappedBytes, usedBytes, largest, slabs.size());
+        return placement.usage();
+    }
+
+    /** A capacity under which these lengths are sure to fit beside the slabs that are in use. */
+    public synchronized long capacityFor(List<Long> lengths) {
+        return placement.capacityFor(lengths);
     }
 
     /** Rises with every allocate and free. */
@@ -86,30 +100,44 @@ public final class Allocator implements AutoCloseable {
         return changes;
     }
 
-    private FreeRanges rangesFor(long length) {
-        return length > slabBytes ? oversized : ordinary;
+    /** Retires every empty slab. May block. */
+    ReleasedSlabs releaseEmpty() {
+        return release(this::removeLongestEmpty);
     }
 
-    private synchronized @Nullable Range take(FreeRanges from, long length) {
-        Range range = from.take(length);
-        if (range != null) {
-            usedBytes += length;
-            changes++;
-        }
-        return range;
+    boolean hasIdleSlab(Duration timeout) {
+        return idleSlab(timeout) != null;
     }
 
-    private Range growAndTake(long length) {
+    /** Retires the slabs that have been empty for so long, but for the last used of at most the slab size. May block. */
+    ReleasedSlabs releaseIdle(Duration timeout) {
+        return release(() -> removeIdle(timeout));
+    }
+
+    private synchronized @Nullable Range take(long length) {
+        changes++;
+        return placement.take(length);
+    }
+
+    private synchronized @Nullable Range takeAnywhere(long length) {
+        return placement.takeAnywhere(length);
+    }
+
+    /** Null if the capacity has no room. */
+    private @Nullable Range growAndTake(long length) {
         lockGrowth();
         try {
-            Range range = take(rangesFor(length), length);
-            return range != null ? range : takeFromNewSlab(length);
-        } catch (Problem noRoom) {
-            Range lastResort = take(oversized, length);
-            if (lastResort == null) {
-                throw noRoom;
+            Range range = take(length);
+            if (range == null) {
+                range = takeFromNewSlab(length);
             }
-            return lastResort;
+            return range != null ? range : takeAnywhere(length);
+        } catch (Problem systemRefused) {
+            Range range = takeAnywhere(length);
+            if (range == null) {
+                throw systemRefused;
+            }
+            return range;
         } finally {
             growth.unlock();
         }
@@ -126,16 +154,21 @@ public final class Allocator implements AutoCloseable {
         throw Problem.of(Code.NO_ROOM, "Another create has been making a slab for too long. Try again.");
     }
 
-    private Range takeFromNewSlab(long length) {
-        long size = Math.min(Math.max(length, slabBytes), roomForNewSlab());
-        if (size < length) {
-            throw noRoom(length);
+    private @Nullable Range takeFromNewSlab(long length) {
+        long wanted = newSlabSize(length, Long.MAX_VALUE);
+        if (wanted == 0) {
+            return null;
         }
-        // Empty slabs give way when the capacity, or the machine's memory, is needed for this size.
-        long wanted = size;
-        retireEmptySlabsWhile(() -> capacityBytes - usage().slabBytes() < wanted
-                || factory.spareMemory().bytes() < length);
-        MemoryHeadroom.Room spare = factory.spareMemory();
+        // A retired slab's memory is free only once the workers have unmapped it, so one that will do is not retired.
+        Range range = source.spareMemory().bytes() < length ? takeAnywhere(length) : null;
+        if (range != null) {
+            return range;
+        }
+        retireEach(
+                () -> usage().unmappedBytes() < wanted || source.spareMemory().bytes() < length
+                        ? removeLongestEmpty()
+                        : null);
+        MemoryHeadroom.Room spare = source.spareMemory();
         if (spare.bytes() < length) {
             throw Problem.of(
                     Code.NO_ROOM,
@@ -144,66 +177,71 @@ public final class Allocator implements AutoCloseable {
                     spare.boundedBy(),
                     Sizes.format(spare.bytes()));
         }
-        size = Math.min(size, Math.min(spare.bytes(), capacityBytes - usage().slabBytes()));
-        if (size < length) {
-            throw noRoom(length);
-        }
-        return adopt(factory.create(size), length);
+        long size = newSlabSize(length, Math.min(spare.bytes(), usage().unmappedBytes()));
+        return size == 0 ? null : adopt(source.create(size), length);
+    }
+
+    private synchronized long newSlabSize(long length, long most) {
+        return placement.newSlabSize(length, most);
     }
 
     private synchronized Range adopt(Slab slab, long length) {
         slabs.put(slab.id(), slab);
-        mappedBytes += slab.size();
-        usedBytes += length;
-        if (slab.size() > length) {
-            rangesFor(slab.size()).give(new Range(slab, length, slab.size() - length));
-        }
-        return new Range(slab, 0, length);
+        return placement.takeFromNew(slab, length);
     }
 
-    private synchronized long roomForNewSlab() {
-        return capacityBytes - mappedBytes + emptySlabs().mapToLong(Slab::size).sum();
-    }
-
-    private Stream<Slab> emptySlabs() {
-        return slabs.values().stream().filter(slab -> rangesFor(slab.size()).isWhollyFree(slab));
-    }
-
-    private void retireEmptySlabsWhile(BooleanSupplier needed) {
-        while (needed.getAsBoolean()) {
-            Slab empty = removeLargestEmptySlab();
-            if (empty == null) {
-                return;
-            }
-            factory.retire(empty);
+    private ReleasedSlabs release(Supplier<@Nullable Slab> next) {
+        lockGrowth();
+        try {
+            return retireEach(next);
+        } finally {
+            growth.unlock();
         }
     }
 
-    private synchronized @Nullable Slab removeLargestEmptySlab() {
-        Slab empty = emptySlabs().max(Comparator.comparingLong(Slab::size)).orElse(null);
-        if (empty != null) {
-            rangesFor(empty.size()).remove(empty);
-            slabs.remove(empty.id());
-            mappedBytes -= empty.size();
+    private ReleasedSlabs retireEach(Supplier<@Nullable Slab> next) {
+        int count = 0;
+        long bytes = 0;
+        for (Slab slab = next.get(); slab != null; slab = next.get()) {
+            source.retire(slab);
+            count++;
+            bytes += slab.size();
         }
+        return new ReleasedSlabs(count, bytes);
+    }
+
+    private synchronized @Nullable Slab removeLongestEmpty() {
+        List<Placement.Use> empty = placement.emptyByAge();
+        return empty.isEmpty() ? null : remove(empty.get(0).slab);
+    }
+
+    private synchronized @Nullable Slab removeIdle(Duration timeout) {
+        Slab idle = idleSlab(timeout);
+        return idle == null ? null : remove(idle);
+    }
+
+    private synchronized @Nullable Slab idleSlab(Duration timeout) {
+        List<Placement.Use> empty = new ArrayList<>(placement.emptyByAge());
+        empty.stream()
+                .filter(use -> use.slab.size() <= slabBytes)
+                .reduce((earlier, later) -> later)
+                .ifPresent(empty::remove);
+        if (empty.isEmpty()) {
+            return null;
+        }
+        Duration idle = Duration.ofNanos(clock.monotonicTime() - empty.get(0).emptiedAt);
+        return idle.compareTo(timeout) >= 0 ? empty.get(0).slab : null;
+    }
+
+    private synchronized Slab remove(Slab empty) {
+        placement.removeEmpty(empty);
+        slabs.remove(empty.id());
         return empty;
-    }
-
-    private Problem noRoom(long length) {
-        Usage usage = usage();
-        return Problem.of(
-                Code.NO_ROOM,
-                "No room for %s: %s of the capacity of %s is in use, and the largest region that fits is %s. Delete"
-                        + " regions, see GET /holds for deleted ones that are still held, or raise boltmem.capacity.",
-                Sizes.format(length),
-                Sizes.format(usage.usedBytes()),
-                Sizes.format(capacityBytes),
-                Sizes.format(usage.largestFreeBytes()));
     }
 
     /** Retires the empty slabs. One that is still held stays mapped, since a thread may yet touch it. */
     @Override
     public void close() {
-        retireEmptySlabsWhile(() -> true);
+        retireEach(this::removeLongestEmpty);
     }
 }

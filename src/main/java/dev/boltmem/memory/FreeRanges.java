@@ -57,10 +57,6 @@ final class FreeRanges {
         list(new Range(range.slab(), start, end - start));
     }
 
-    boolean isWhollyFree(Slab slab) {
-        return byLength.containsKey(Key.of(new Range(slab, 0, slab.size())));
-    }
-
     /** Forgets a slab that is wholly free. */
     void remove(Slab slab) {
         unlist(new Range(slab, 0, slab.size()));

@@ -1,6 +1,6 @@
 package dev.boltmem.memory;
 
-import dev.boltmem.common.Threads;
+import dev.boltmem.concurrent.Threads;
 
 /** Zeroes freed pages while the allocator is quiet, so that the next create need not. */
 public final class Scrubber implements AutoCloseable {

@@ -11,12 +11,18 @@ public final class Slab {
 
     private final String id;
     private final long sequence;
+    private final long size;
     private final SharedMemory memory;
     private final DirtyPages dirtyPages;
 
     public Slab(String id, long sequence, SharedMemory memory) {
+        this(id, sequence, memory.size(), memory);
+    }
+
+    Slab(String id, long sequence, long size, SharedMemory memory) {
         this.id = id;
         this.sequence = sequence;
+        this.size = size;
         this.memory = memory;
         this.dirtyPages = new DirtyPages(memory.address());
     }
@@ -34,7 +40,7 @@ public final class Slab {
     }
 
     public long size() {
-        return memory.size();
+        return size;
     }
 
     public Descriptor descriptor() {

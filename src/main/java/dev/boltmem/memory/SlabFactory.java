@@ -15,7 +15,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Makes and retires slabs, with their registrations. */
-public final class SlabFactory {
+public final class SlabFactory implements SlabSource {
     private static final Logger LOG = LoggerFactory.getLogger(SlabFactory.class);
 
     /** Left free for the JVM and the workers to grow into. */
@@ -37,14 +37,15 @@ public final class SlabFactory {
         retirementListeners.add(listener);
     }
 
-    /** The largest slab that the machine can spare now. */
-    MemoryHeadroom.Room spareMemory() {
+    @Override
+    public MemoryHeadroom.Room spareMemory() {
         MemoryHeadroom.Room room = headroom.measure();
         long spare = Math.max(0, room.bytes() - SAFETY_MARGIN_BYTES) & -Slab.PAGE_BYTES;
         return new MemoryHeadroom.Room(spare, room.boundedBy());
     }
 
-    Slab create(long size) {
+    @Override
+    public Slab create(long size) {
         long sequence = lastSequence.incrementAndGet();
         Slab slab;
         try {
@@ -58,7 +59,8 @@ public final class SlabFactory {
         return slab;
     }
 
-    void retire(Slab slab) {
+    @Override
+    public void retire(Slab slab) {
         retirementListeners.forEach(listener -> listener.accept(slab));
         for (int i = registrars.size() - 1; i >= 0; i--) {
             registrars.get(i).unregister(slab);

@@ -7,12 +7,12 @@ import java.util.stream.LongStream;
 /** Zeroes memory that a caller is waiting for. One core cannot use all of the memory's bandwidth, so several work. */
 final class Zeroing {
     private static final long STEP_BYTES = 2 * Sizes.MIB;
-    private static final long LEAST_SHARED_BYTES = 4 * STEP_BYTES;
+    private static final long MIN_SHARED_BYTES = 4 * STEP_BYTES;
 
     private Zeroing() {}
 
     static void zero(long address, long size) {
-        if (size < LEAST_SHARED_BYTES) {
+        if (size < MIN_SHARED_BYTES) {
             RawMemory.zero(address, size);
             return;
         }

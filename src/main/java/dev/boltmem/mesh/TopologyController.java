@@ -2,7 +2,8 @@ package dev.boltmem.mesh;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.boltmem.common.NodeIdentity;
-import dev.boltmem.peer.Transport;
+import dev.boltmem.link.Transport;
+import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -13,14 +14,21 @@ import org.springframework.web.bind.annotation.RestController;
 @RestController
 class TopologyController {
     @JsonInclude(JsonInclude.Include.NON_NULL)
+    @Schema(name = "TopologyLink")
     record LinkView(
             String from,
             String to,
+
+            @Schema(
+                    implementation = String.class,
+                    allowableValues = {"rdma", "tcp"})
             Transport transport,
-            String state,
+
+            @Schema(allowableValues = {"up", "down"}) String state,
             @Nullable String fromDevice,
             @Nullable String toDevice) {}
 
+    @Schema(name = "Topology")
     record TopologyView(Set<String> nodes, List<LinkView> links) {}
 
     private final NodeIdentity self;
@@ -32,7 +40,7 @@ class TopologyController {
     }
 
     @GetMapping("/topology")
-    TopologyView get() {
+    TopologyView getTopology() {
         Graph graph = topology.graph();
         Set<String> nodes = graph.reachableFrom(self.name());
         List<LinkView> links = new ArrayList<>();

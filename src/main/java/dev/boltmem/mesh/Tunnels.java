@@ -5,13 +5,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.boltmem.common.Json;
 import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.common.Problem;
-import dev.boltmem.common.Threads;
-import dev.boltmem.common.Timers;
+import dev.boltmem.concurrent.Threads;
+import dev.boltmem.concurrent.Timers;
+import dev.boltmem.link.Transport;
 import dev.boltmem.peer.Peer;
 import dev.boltmem.peer.PeerPort;
 import dev.boltmem.peer.PeerService;
 import dev.boltmem.peer.Peers;
-import dev.boltmem.peer.Transport;
 import dev.boltmem.platform.NativeSocket;
 import dev.boltmem.wire.Message;
 import java.io.IOException;
@@ -40,29 +40,29 @@ public final class Tunnels implements PeerService, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Tunnels.class);
     private static final String STREAM_KIND = "tunnel";
     private static final long PERIOD_MS = 200;
-    private static final int MOST_SPLICES = 1024;
+    private static final int MAX_SPLICES = 1024;
 
     /** Longer than a session's own limit on silence, which ends a tunnel first. */
     private static final int SILENCE_TIMEOUT_MS = 15_000;
 
     /** Rounds that a node must lack a session, so that a direct one that is being dialled comes first. */
-    private static final int PATIENCE_ROUNDS = 4;
+    private static final int ROUNDS_BEFORE_TUNNEL = 4;
 
     private final String self;
     private final Peers peers;
     private final Topology topology;
     private final PeerPort port;
-    private final Semaphore splices = new Semaphore(MOST_SPLICES);
+    private final Semaphore splices = new Semaphore(MAX_SPLICES);
     private final Set<String> opening = ConcurrentHashMap.newKeySet();
     private final Map<String, Integer> roundsWithoutSession = new HashMap<>();
     private final Timers.Scheduled rounds;
 
-    public Tunnels(NodeIdentity self, Peers peers, Topology topology, PeerPort port, Timers timers) {
+    public Tunnels(NodeIdentity self, Peers peers, Topology topology, PeerPort port) {
         this.self = self.name();
         this.peers = peers;
         this.topology = topology;
         this.port = port;
-        rounds = timers.every(PERIOD_MS, this::openMissing);
+        rounds = topology.timers.every(PERIOD_MS, this::openMissing);
     }
 
     @Override
@@ -84,8 +84,8 @@ public final class Tunnels implements PeerService, AutoCloseable {
                 .toList();
         roundsWithoutSession.keySet().retainAll(missing);
         for (String node : missing) {
-            List<String> relays = graph.relays(self, node, Transport.TCP);
-            if (roundsWithoutSession.merge(node, 1, Integer::sum) >= PATIENCE_ROUNDS
+            List<String> relays = graph.relays(self, node, Transport.TCP, Set.of());
+            if (roundsWithoutSession.merge(node, 1, Integer::sum) >= ROUNDS_BEFORE_TUNNEL
                     && !relays.isEmpty()
                     && opening.add(node)) {
                 roundsWithoutSession.remove(node);

@@ -4,14 +4,13 @@ import dev.boltmem.common.Code;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.common.Problem;
-import dev.boltmem.common.Threads;
-import dev.boltmem.common.Timers;
+import dev.boltmem.concurrent.Threads;
+import dev.boltmem.concurrent.Timers;
 import dev.boltmem.platform.NativeSocket;
 import dev.boltmem.wire.Framing;
 import dev.boltmem.wire.Message;
 import dev.boltmem.wire.Op;
 import dev.boltmem.wire.Rpc;
-import io.micrometer.core.instrument.Clock;
 import java.io.IOException;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -20,14 +19,14 @@ import org.jspecify.annotations.Nullable;
  * Turns an authenticated control connection into a session. When two nodes dial each other at once, both must keep the
  * same connection, so the one whose name sorts first decides, after it has heard the other's objections.
  */
-record Admission(NodeIdentity self, Peers peers, Timers timers, Clock clock) {
+record Admission(NodeIdentity self, Peers peers, Timers timers, Timers heartbeats) {
     record Verdict(@Nullable String objection) {}
 
     private static final Op<Verdict, Message.Empty> VERDICT = Op.notice("verdict", Verdict.class);
     private static final String DUPLICATE = "the two nodes have a session already";
 
     /** Starts the session, or closes the socket. Throws unless the reason is harmless. */
-    void settle(NativeSocket socket, Hello theirs, Peer.Whereabouts whereabouts) throws IOException {
+    void settle(NativeSocket socket, Hello theirs, Peer.Location location) throws IOException {
         if (theirs.epoch().equals(self.epoch())) {
             socket.close();
             return;
@@ -35,13 +34,13 @@ record Admission(NodeIdentity self, Peers peers, Timers timers, Clock clock) {
         if (theirs.node().equals(self.name())) {
             throw new IOException("it is also named " + self.name() + "; give each node its own boltmem.node");
         }
-        String name = "Peer " + theirs.node() + (whereabouts.isDirect() ? "" : ", " + whereabouts.address() + ",");
+        String name = "Peer " + theirs.node() + (location.isDirect() ? "" : ", " + location.address() + ",");
         Rpc rpc = new Rpc(socket, Framing.CHECKED, name, Code.PEER_UNAVAILABLE, timers);
-        Peer peer = new Peer(theirs, whereabouts, rpc, clock);
+        Peer peer = new Peer(theirs, location, rpc, timers.clock());
         String objection =
                 self.name().compareTo(theirs.node()) < 0 ? decide(socket, theirs, peer) : defer(socket, theirs, peer);
         if (objection == null) {
-            Threads.start("peer-" + peer.node(), () -> peer.run(timers));
+            Threads.start("peer-" + peer.node(), () -> peer.run(heartbeats));
             return;
         }
         socket.close();

@@ -1,8 +1,8 @@
 package dev.boltmem.peer;
 
-import dev.boltmem.common.SparingLog;
+import dev.boltmem.common.RateLimitedLog;
 import dev.boltmem.common.Text;
-import dev.boltmem.common.Threads;
+import dev.boltmem.concurrent.Threads;
 import dev.boltmem.platform.NativeException;
 import dev.boltmem.platform.Os;
 import io.micrometer.core.instrument.Clock;
@@ -27,11 +27,11 @@ final class Dialer implements Runnable {
     private final PeerPort port;
     private final Peers peers;
     private final Map<InetAddress, String> nodeAt = new HashMap<>();
-    private final SparingLog failures;
+    private final RateLimitedLog failures;
     private @Nullable String lastFailure;
 
     Dialer(PeerAddress target, PeerPort port, Peers peers, Clock clock) {
-        failures = new SparingLog(LOG::warn, clock);
+        failures = new RateLimitedLog(LOG::warn, clock);
         this.target = target;
         this.port = port;
         this.peers = peers;

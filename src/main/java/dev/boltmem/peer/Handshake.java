@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.boltmem.common.Problem;
 import dev.boltmem.platform.NativeSocket;
+import dev.boltmem.wire.Framing;
 import dev.boltmem.wire.Message;
 import java.io.ByteArrayOutputStream;
 import java.io.EOFException;
@@ -29,7 +30,7 @@ final class Handshake {
     private static final byte[] MAGIC = "BOLTMEM\n".getBytes(UTF_8);
     private static final int NONCE_BYTES = 32;
     private static final int PROOF_BYTES = 32;
-    private static final int MOST_HELLO_BYTES = 4096;
+    private static final int MAX_HELLO_BYTES = 4096;
     private static final SecureRandom RANDOM = new SecureRandom();
 
     private final SecretKeySpec key;
@@ -87,7 +88,7 @@ final class Handshake {
 
     /** Returns the whole frame, length included, as that is what the proof covers. */
     private static byte[] readHello(NativeSocket socket) throws IOException {
-        byte[] frame = Message.readFrame(socket, MOST_HELLO_BYTES, TIMEOUT_MS);
+        byte[] frame = Framing.PLAIN.read(socket, MAX_HELLO_BYTES, TIMEOUT_MS);
         return join(ByteBuffer.allocate(4).putInt(frame.length).array(), frame);
     }
 

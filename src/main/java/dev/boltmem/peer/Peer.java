@@ -1,11 +1,12 @@
 package dev.boltmem.peer;
 
-import dev.boltmem.common.Futures;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.common.Problem;
-import dev.boltmem.common.Threads;
-import dev.boltmem.common.Timers;
+import dev.boltmem.concurrent.Futures;
+import dev.boltmem.concurrent.Threads;
+import dev.boltmem.concurrent.Timers;
+import dev.boltmem.link.Link;
 import dev.boltmem.platform.NativeSocket;
 import dev.boltmem.wire.Message;
 import dev.boltmem.wire.Op;
@@ -34,10 +35,10 @@ public final class Peer {
     }
 
     /** Where the other node is. Only the side of a direct session that dialled has a dialer. */
-    record Whereabouts(
+    record Location(
             String address, boolean isDirect, @Nullable StreamDialer dialer) {
-        static Whereabouts through(List<String> relays) {
-            return new Whereabouts("through " + String.join(", ", relays), false, null);
+        static Location through(List<String> relays) {
+            return new Location("through " + String.join(", ", relays), false, null);
         }
     }
 
@@ -53,7 +54,7 @@ public final class Peer {
 
     private final NodeIdentity identity;
     private final String session;
-    private final Whereabouts whereabouts;
+    private final Location location;
     private final int peerPort;
     private final Rpc rpc;
     private final Clock clock;
@@ -67,11 +68,11 @@ public final class Peer {
     private volatile String whyNoRdma = "The two nodes have not compared their RDMA ports yet.";
     private volatile long lastHeardNanos;
 
-    Peer(Hello hello, Whereabouts whereabouts, Rpc rpc, Clock clock) {
+    Peer(Hello hello, Location location, Rpc rpc, Clock clock) {
         this.identity = new NodeIdentity(hello.node(), hello.epoch());
         this.session = hello.session();
         this.peerPort = hello.peerPort();
-        this.whereabouts = whereabouts;
+        this.location = location;
         this.rpc = rpc;
         this.clock = clock;
 
@@ -110,7 +111,7 @@ public final class Peer {
         return identity.name();
     }
 
-    String epoch() {
+    public String epoch() {
         return identity.epoch();
     }
 
@@ -119,7 +120,7 @@ public final class Peer {
     }
 
     String address() {
-        return whereabouts.address();
+        return location.address();
     }
 
     public int peerPort() {
@@ -149,16 +150,16 @@ public final class Peer {
 
     /** False if the session runs through other nodes, and so has no streams or links of its own. */
     public boolean isDirect() {
-        return whereabouts.isDirect();
+        return location.isDirect();
     }
 
     public boolean isDialer() {
-        return whereabouts.dialer() != null;
+        return location.dialer() != null;
     }
 
     /** Opens an authenticated connection, which the other side hands to its handler for that kind. May block. */
     public NativeSocket open(String kind, String detail) throws IOException {
-        StreamDialer dialer = whereabouts.dialer();
+        StreamDialer dialer = location.dialer();
         if (dialer != null) {
             return dialer.dial(kind + ":" + detail);
         }

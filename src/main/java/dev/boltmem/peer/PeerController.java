@@ -15,7 +15,7 @@ class PeerController {
     }
 
     @GetMapping("/peers")
-    PeerList list() {
+    PeerList listPeers() {
         return new PeerList(peers.list());
     }
 }

@@ -1,10 +1,10 @@
 package dev.boltmem.peer;
 
-import dev.boltmem.common.Futures;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
-import dev.boltmem.region.RegionDirectory;
-import dev.boltmem.region.RegionView;
+import dev.boltmem.concurrent.Futures;
+import dev.boltmem.region.view.RegionDirectory;
+import dev.boltmem.region.view.RegionView;
 import dev.boltmem.wire.Message;
 import dev.boltmem.wire.Op;
 import dev.boltmem.wire.Rpc;
@@ -71,10 +71,10 @@ public final class PeerDirectories implements RegionDirectory.ByNode, PeerServic
     public RegionDirectory of(@Nullable String node) {
         return node == null || peers.isSelf(node)
                 ? local
-                : new Remote(peers.reach(node).rpc());
+                : new Remote(peers.reach(node).thenApply(Peer::rpc));
     }
 
-    private record Remote(Rpc rpc) implements RegionDirectory {
+    private record Remote(CompletableFuture<Rpc> session) implements RegionDirectory {
         @Override
         public CompletableFuture<RegionView> get(Lookup lookup) {
             long waitMs = Objects.requireNonNullElse(lookup.waitMs(), 0L);
@@ -82,11 +82,12 @@ public final class PeerDirectories implements RegionDirectory.ByNode, PeerServic
             long ticket = LAST_TICKET.incrementAndGet();
             Ask ask = new Ask(
                     lookup.region(), lookup.signal(), lookup.sealed(), lookup.checksum(), lookup.waitMs(), ticket);
-            CompletableFuture<RegionView> call = rpc.call(GET, ask, waitMs + ANSWER_TIMEOUT_MS);
+            CompletableFuture<RegionView> call =
+                    session.thenCompose(rpc -> rpc.call(GET, ask, waitMs + ANSWER_TIMEOUT_MS));
             CompletableFuture<RegionView> answer = call.copy();
             Futures.onEnd(answer, () -> {
                 if (!call.isDone()) {
-                    rpc.tell(ABANDON, new Ticket(ticket));
+                    Futures.then(session, rpc -> rpc.tell(ABANDON, new Ticket(ticket)), never -> {});
                 }
             });
             return answer;
@@ -94,7 +95,8 @@ public final class PeerDirectories implements RegionDirectory.ByNode, PeerServic
 
         @Override
         public CompletableFuture<Void> delete(String ref) {
-            return rpc.call(DELETE, new Ref(ref), ANSWER_TIMEOUT_MS).thenAccept(deleted -> {});
+            return session.thenCompose(rpc -> rpc.call(DELETE, new Ref(ref), ANSWER_TIMEOUT_MS))
+                    .thenAccept(deleted -> {});
         }
     }
 }

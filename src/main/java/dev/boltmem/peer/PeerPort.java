@@ -1,14 +1,13 @@
 package dev.boltmem.peer;
 
 import dev.boltmem.common.NodeIdentity;
-import dev.boltmem.common.SparingLog;
-import dev.boltmem.common.Threads;
-import dev.boltmem.common.Timers;
+import dev.boltmem.common.RateLimitedLog;
+import dev.boltmem.concurrent.Threads;
+import dev.boltmem.concurrent.Timers;
 import dev.boltmem.platform.NativeException;
 import dev.boltmem.platform.NativeListener;
 import dev.boltmem.platform.NativeSocket;
 import dev.boltmem.wire.Acceptor;
-import io.micrometer.core.instrument.Clock;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -24,7 +23,7 @@ public final class PeerPort implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(PeerPort.class);
 
     private static final int CONNECT_TIMEOUT_MS = 2000;
-    private static final int MOST_HANDSHAKES = 256;
+    private static final int MAX_HANDSHAKES = 256;
 
     private final NodeIdentity self;
     private final Peers peers;
@@ -35,18 +34,19 @@ public final class PeerPort implements AutoCloseable {
     private final NativeListener listener;
     private @Nullable Acceptor acceptor;
     private final List<Thread> dialers = new ArrayList<>();
-    private final SparingLog refusals;
+    private final RateLimitedLog refusals;
 
-    public PeerPort(NodeIdentity self, Peers peers, InetSocketAddress at, String secret, Timers timers, Clock clock)
+    public PeerPort(NodeIdentity self, Peers peers, InetSocketAddress at, String secret, Timers timers)
             throws IOException {
         this.self = self;
         this.peers = peers;
         this.handshake = new Handshake(secret);
         this.timers = timers;
-        admission = new Admission(self, peers, timers, clock);
-        refusals = new SparingLog(LOG::warn, clock);
+        refusals = new RateLimitedLog(LOG::warn, timers.clock());
         listener = listen(at);
         port = listener.port();
+        // On a thread of their own, so that no other work makes this node look dead.
+        admission = new Admission(self, peers, timers, new Timers("heartbeats"));
     }
 
     private static NativeListener listen(InetSocketAddress at) throws IOException {
@@ -66,9 +66,8 @@ public final class PeerPort implements AutoCloseable {
 
     /** Call once every service has been added, so that no session misses one. */
     public void start(List<PeerAddress> toDial) {
-        acceptor = new Acceptor("peer", listener, MOST_HANDSHAKES, this::accept, NativeSocket::close);
-        toDial.forEach(
-                address -> dialers.add(Threads.start("dial", new Dialer(address, this, peers, admission.clock()))));
+        acceptor = new Acceptor("peer", listener, MAX_HANDSHAKES, this::accept, NativeSocket::close);
+        toDial.forEach(address -> dialers.add(Threads.start("dial", new Dialer(address, this, peers, timers.clock()))));
     }
 
     /** Returns the node at that address, which may be this one, or one that has a session already. */
@@ -79,7 +78,7 @@ public final class PeerPort implements AutoCloseable {
             Hello theirs = handshake.dial(socket, hello(session, Hello.CONTROL));
             String address = new PeerAddress(to.getAddress().getHostAddress(), to.getPort()).toString();
             admission.settle(
-                    socket, theirs, new Peer.Whereabouts(address, true, purpose -> dialStream(to, session, purpose)));
+                    socket, theirs, new Peer.Location(address, true, purpose -> dialStream(to, session, purpose)));
             return theirs.node();
         } catch (IOException failure) {
             socket.close();
@@ -91,7 +90,7 @@ public final class PeerPort implements AutoCloseable {
     public void dialThrough(NativeSocket tunnel, List<String> relays) throws IOException {
         try {
             Hello theirs = handshake.dial(tunnel, hello(UUID.randomUUID().toString(), Hello.CONTROL));
-            admission.settle(tunnel, theirs, Peer.Whereabouts.through(relays));
+            admission.settle(tunnel, theirs, Peer.Location.through(relays));
         } catch (IOException failure) {
             tunnel.close();
             throw failure;
@@ -99,7 +98,7 @@ public final class PeerPort implements AutoCloseable {
     }
 
     public void acceptThrough(NativeSocket tunnel, List<String> relays) throws IOException {
-        admission.settle(tunnel, handshake.accept(tunnel, this::reply), Peer.Whereabouts.through(relays));
+        admission.settle(tunnel, handshake.accept(tunnel, this::reply), Peer.Location.through(relays));
     }
 
     private Hello reply(Hello dialer) {
@@ -130,7 +129,7 @@ public final class PeerPort implements AutoCloseable {
             Hello theirs = handshake.accept(socket, this::reply);
             if (theirs.purpose().equals(Hello.CONTROL)) {
                 String address = new PeerAddress(from, theirs.peerPort()).toString();
-                admission.settle(socket, theirs, new Peer.Whereabouts(address, true, null));
+                admission.settle(socket, theirs, new Peer.Location(address, true, null));
                 return;
             }
             Peer peer = peers.find(theirs.node());
@@ -148,8 +147,8 @@ public final class PeerPort implements AutoCloseable {
     }
 
     private void logRefusal(String from, IOException failure) {
-        boolean onlyKnocked = failure instanceof EOFException || failure instanceof NativeException;
-        if (!onlyKnocked) {
+        boolean onlyConnected = failure instanceof EOFException || failure instanceof NativeException;
+        if (!onlyConnected) {
             refusals.warn("Refused a peer connection from " + from + ": " + failure.getMessage());
         }
     }
@@ -162,5 +161,6 @@ public final class PeerPort implements AutoCloseable {
             acceptor.close();
         }
         listener.close();
+        admission.heartbeats().close();
     }
 }

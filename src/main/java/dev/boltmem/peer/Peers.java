@@ -5,13 +5,18 @@ import dev.boltmem.common.Limits;
 import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Text;
-import dev.boltmem.common.Threads;
+import dev.boltmem.concurrent.Futures;
+import dev.boltmem.concurrent.Timers;
+import dev.boltmem.link.Link;
+import dev.boltmem.link.Transport;
+import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Predicate;
@@ -22,9 +27,10 @@ import org.slf4j.LoggerFactory;
 /** Who the peers are: one live session at most for each name, and why the others are down. */
 public final class Peers {
     /** {@code node} is null for a listed address that has never answered. {@code reason} is why it is down, or lacks RDMA. */
+    @Schema(name = "Peer")
     public record View(
             @Nullable String node,
-            String state,
+            @Schema(allowableValues = {"up", "down"}) String state,
             String address,
             @Nullable String reason,
             List<Link.View> links) {}
@@ -32,17 +38,22 @@ public final class Peers {
     private static final Logger LOG = LoggerFactory.getLogger(Peers.class);
 
     private static final long SESSION_WAIT_MS = 5000;
-    private static final long SESSION_POLL_MS = 20;
 
     private final NodeIdentity self;
+    private final Timers timers;
+    /** Held while services attach to a new session. Lookups and lists never wait for it. */
+    private final Object admitting = new Object();
+
+    private final Map<String, CompletableFuture<Void>> awaited = new ConcurrentHashMap<>();
     private final List<PeerService> services = new CopyOnWriteArrayList<>();
     private final Map<String, Peer> live = new ConcurrentHashMap<>();
     private final Map<String, View> down = new LinkedHashMap<>();
     private final Map<PeerAddress, String> unanswered = new LinkedHashMap<>();
     private volatile Predicate<String> isInCluster = node -> false;
-    private boolean closed;
+    private volatile boolean closed;
 
-    public Peers(NodeIdentity self) {
+    public Peers(NodeIdentity self, Timers timers) {
+        this.timers = timers;
         this.self = self;
     }
 
@@ -65,13 +76,18 @@ public final class Peers {
     }
 
     /** Like {@link #get}, but gives a session that is being set up a moment. */
-    public Peer reach(String node) {
-        for (long waited = 0;
-                !live.containsKey(node) && waited < SESSION_WAIT_MS && isInCluster.test(node);
-                waited += SESSION_POLL_MS) {
-            Threads.sleep(SESSION_POLL_MS);
+    public CompletableFuture<Peer> reach(String node) {
+        if (live.containsKey(node) || !isInCluster.test(node)) {
+            return Futures.attempt(() -> CompletableFuture.completedFuture(get(node)));
         }
-        return get(node);
+        CompletableFuture<Void> session = awaited.computeIfAbsent(node, first -> new CompletableFuture<>());
+        CompletableFuture<Void> waited =
+                live.containsKey(node) ? CompletableFuture.completedFuture(null) : session.copy();
+        timers.deadline(waited, SESSION_WAIT_MS, () -> {
+            awaited.remove(node, session);
+            session.complete(null);
+        });
+        return waited.thenApply(over -> get(node));
     }
 
     public Peer neighbour(String node) {
@@ -146,35 +162,45 @@ public final class Peers {
      * Returns false if the name has a session that is as good, or this node is closing. The callback runs before any
      * service can send.
      */
-    synchronized boolean addIfBest(Peer peer, Runnable onChosen) {
-        Peer existing = live.get(peer.node());
-        return (existing == null || (peer.isDirect() && !existing.isDirect())) && install(peer, onChosen);
+    boolean addIfBest(Peer peer, Runnable onChosen) {
+        return add(peer, existing -> peer.isDirect() && !existing.isDirect(), onChosen);
     }
 
     /** Installs a session that the other node has chosen, so any earlier one is dead at that end. */
-    synchronized boolean replace(Peer peer) {
-        return install(peer, () -> {});
+    boolean replace(Peer peer) {
+        return add(peer, existing -> true, () -> {});
     }
 
-    private boolean install(Peer peer, Runnable onChosen) {
-        if (closed) {
-            return false;
+    private boolean add(Peer peer, Predicate<Peer> replaces, Runnable onChosen) {
+        synchronized (admitting) {
+            Peer stale = live.get(peer.node());
+            if (closed || (stale != null && !replaces.test(stale))) {
+                return false;
+            }
+            if (stale != null) {
+                stale.rpc().close("it has a new session");
+                remove(stale, Problem.of(Code.PEER_UNAVAILABLE, "Peer %s has a new session.", peer.node()));
+            }
+            onChosen.run();
+            peer.whenEnded(problem -> remove(peer, problem));
+            services.forEach(service -> service.attach(peer));
+            put(peer);
         }
-        Peer stale = live.get(peer.node());
-        if (stale != null) {
-            Problem why = Problem.of(Code.PEER_UNAVAILABLE, "Peer %s has a new session.", peer.node());
-            stale.rpc().close("it has a new session");
-            remove(stale, why);
-        }
-        onChosen.run();
-        peer.whenEnded(problem -> remove(peer, problem));
-        services.forEach(service -> service.attach(peer));
+        LOG.info("Peer {} is up: {}", peer.node(), peer.address());
+        peer.whenReady(() -> {
+            CompletableFuture<Void> session = awaited.remove(peer.node());
+            if (session != null) {
+                session.complete(null);
+            }
+        });
+        return true;
+    }
+
+    private synchronized void put(Peer peer) {
         live.put(peer.node(), peer);
         if (peer.isDirect()) {
             down.remove(peer.node());
         }
-        LOG.info("Peer {} is up: {}", peer.node(), peer.address());
-        return true;
     }
 
     private synchronized void remove(Peer peer, Problem why) {
@@ -196,7 +222,7 @@ public final class Peers {
     }
 
     void close() {
-        synchronized (this) {
+        synchronized (admitting) {
             closed = true;
         }
         live.values().forEach(peer -> peer.rpc().close("this node is shutting down"));

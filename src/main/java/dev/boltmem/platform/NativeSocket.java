@@ -20,6 +20,8 @@ import org.jspecify.annotations.Nullable;
 public final class NativeSocket implements AutoCloseable {
     public record Credentials(long userId, long pid) {}
 
+    public record Pair(NativeSocket first, NativeSocket second) {}
+
     private static final int BUFFER_BYTES = 32 << 10;
 
     static {
@@ -67,6 +69,13 @@ public final class NativeSocket implements AutoCloseable {
         return new NativeSocket(new Descriptor(Shim.check(fd, "connect")));
     }
 
+    /** Two sockets that are connected to each other. */
+    public static Pair pair() throws IOException {
+        int[] ends = new int[2];
+        Shim.check(bm_socket_pair(ends), "making a pair of sockets");
+        return new Pair(new NativeSocket(new Descriptor(ends[0])), new NativeSocket(new Descriptor(ends[1])));
+    }
+
     static int scopeOf(InetSocketAddress address) {
         return address.getAddress() instanceof Inet6Address v6 ? v6.getScopeId() : 0;
     }
@@ -92,8 +101,8 @@ public final class NativeSocket implements AutoCloseable {
     }
 
     /** Waits for bytes without sleeping, which saves the time that a processor takes to wake. */
-    public void stayAwake(int mostMicros) throws IOException {
-        bm_stay_awake(descriptor.acquire(), mostMicros);
+    public void busyPoll(int maxMicros) throws IOException {
+        bm_stay_awake(descriptor.acquire(), maxMicros);
         descriptor.release();
     }
 
@@ -244,6 +253,21 @@ public final class NativeSocket implements AutoCloseable {
         return descriptor;
     }
 
+    /** The other end reads the stream's end. Unlike {@link #close}, this leaves its own closing to be seen. */
+    public void endOutput() {
+        try {
+            bm_end_output(descriptor.acquire());
+            descriptor.release();
+        } catch (IOException alreadyClosed) {
+            // Which has ended the output too.
+        }
+    }
+
+    /** At this end. */
+    public boolean isClosed() {
+        return descriptor.isClosed();
+    }
+
     @Override
     public void close() {
         try {
@@ -267,13 +291,17 @@ public final class NativeSocket implements AutoCloseable {
 
     private static native void bm_drop_unsent_on_close(int fd);
 
-    private static native void bm_stay_awake(int fd, int mostMicros);
+    private static native void bm_stay_awake(int fd, int maxMicros);
 
     private static native long bm_receive(int fd, long vectors, int count, long passedFdAddress, int timeoutMs);
 
     private static native int bm_remote_process(int fd, long[] userAndPid);
 
     private static native int bm_remote_ip(int fd, byte[] ip);
+
+    private static native int bm_socket_pair(int[] ends);
+
+    private static native void bm_end_output(int fd);
 
     private static native void bm_shutdown(int fd);
 }

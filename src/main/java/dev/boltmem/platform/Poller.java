@@ -17,8 +17,8 @@ public final class Poller {
     private final ByteBuffer entries;
     private final long entriesAddress;
 
-    public Poller(int mostSockets) {
-        entries = ByteBuffer.allocateDirect(mostSockets * ENTRY_BYTES).order(ByteOrder.nativeOrder());
+    public Poller(int maxSockets) {
+        entries = ByteBuffer.allocateDirect(maxSockets * ENTRY_BYTES).order(ByteOrder.nativeOrder());
         entriesAddress = RawMemory.addressOf(entries);
     }
 

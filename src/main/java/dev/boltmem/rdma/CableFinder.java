@@ -1,6 +1,6 @@
 package dev.boltmem.rdma;
 
-import dev.boltmem.rdma.link.Gids;
+import dev.boltmem.rdma.process.Gids;
 import java.math.BigInteger;
 import java.net.InetAddress;
 import java.util.ArrayList;

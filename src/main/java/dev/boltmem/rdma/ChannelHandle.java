@@ -3,13 +3,13 @@ package dev.boltmem.rdma;
 import static java.util.Objects.requireNonNull;
 
 import dev.boltmem.common.Code;
-import dev.boltmem.common.Futures;
 import dev.boltmem.common.Problem;
+import dev.boltmem.concurrent.Futures;
+import dev.boltmem.link.Batch;
 import dev.boltmem.memory.Range;
-import dev.boltmem.peer.Batch;
 import dev.boltmem.platform.Descriptor;
 import dev.boltmem.platform.NativeSocket;
-import dev.boltmem.rdma.link.LinkProtocol;
+import dev.boltmem.rdma.process.LinkProtocol;
 import dev.boltmem.region.Hold;
 import java.util.List;
 import java.util.Map;
@@ -158,7 +158,7 @@ final class ChannelHandle {
      * For a process that cannot be killed, whose receives may land at any time. Their regions fail, so that nobody
      * trusts or rewrites them, and stay held until it has gone. The transfers can then end.
      */
-    void strandBatches(CompletableFuture<?> reaped) {
+    void failBatchesAfter(CompletableFuture<?> reaped) {
         for (Batch batch : batches.values()) {
             Hold untilReaped = context.holds().share(batch.destination());
             Futures.onEnd(reaped, untilReaped::close);

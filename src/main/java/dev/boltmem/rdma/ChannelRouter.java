@@ -1,8 +1,8 @@
 package dev.boltmem.rdma;
 
-import dev.boltmem.common.Futures;
-import dev.boltmem.common.Threads;
-import dev.boltmem.rdma.link.LinkProtocol;
+import dev.boltmem.concurrent.Futures;
+import dev.boltmem.concurrent.Threads;
+import dev.boltmem.rdma.process.LinkProtocol;
 import dev.boltmem.wire.Message;
 import dev.boltmem.wire.Op;
 import io.micrometer.core.instrument.Clock;
@@ -88,7 +88,7 @@ final class ChannelRouter {
         List<ChannelHandle> all = List.copyOf(open.values());
         all.forEach(channel -> channel.markDown(reason));
         if (!Threads.awaitEnd(child.reaped(), LinkChild.REAP_TIMEOUT_MS)) {
-            all.forEach(channel -> channel.strandBatches(child.reaped()));
+            all.forEach(channel -> channel.failBatchesAfter(child.reaped()));
         }
         Futures.onEnd(child.reaped(), () -> all.forEach(ChannelHandle::settleAll));
     }

@@ -1,5 +1,6 @@
 package dev.boltmem.rdma;
 
+import dev.boltmem.web.openapi.Replies;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.bind.annotation.DeleteMapping;
 import org.springframework.web.bind.annotation.PathVariable;
@@ -20,13 +21,15 @@ class ConnectionController {
 
     @PostMapping
     @ResponseStatus(HttpStatus.CREATED)
-    Connections.View open(@RequestBody Connections.Request request) {
+    @Replies(errors = "requirement_not_met link_failed")
+    Connections.View createConnection(@RequestBody Connections.Request request) {
         return connections.open(request);
     }
 
     @DeleteMapping("/{id}")
     @ResponseStatus(HttpStatus.NO_CONTENT)
-    void close(@PathVariable String id) {
+    @Replies(errors = "connection_not_found")
+    void deleteConnection(@PathVariable String id) {
         connections.close(id);
     }
 }

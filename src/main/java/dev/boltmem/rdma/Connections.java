@@ -1,18 +1,19 @@
 package dev.boltmem.rdma;
 
 import dev.boltmem.common.Code;
-import dev.boltmem.common.Futures;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Text;
-import dev.boltmem.common.Timers;
+import dev.boltmem.concurrent.Futures;
+import dev.boltmem.concurrent.Timers;
 import dev.boltmem.platform.QueuePair;
-import dev.boltmem.rdma.link.Gids;
-import dev.boltmem.rdma.link.LinkProtocol;
+import dev.boltmem.rdma.process.Gids;
+import dev.boltmem.rdma.process.LinkProtocol;
 import dev.boltmem.region.NewRegion;
 import dev.boltmem.region.Regions;
 import io.micrometer.core.instrument.Clock;
+import io.swagger.v3.oas.annotations.media.Schema;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
@@ -26,6 +27,9 @@ import org.jspecify.annotations.Nullable;
 /** Workers' own RC queue pairs, each paired with one in a link process until it is deleted or expires. */
 public final class Connections {
     /** The body of {@code POST /connections}: the worker's end. */
+    @Schema(
+            name = "CreateConnection",
+            requiredProperties = {"gid", "qpNumber", "psn"})
     record Request(
             @Nullable String device,
             @Nullable String gid,
@@ -33,9 +37,10 @@ public final class Connections {
             @Nullable Long qpNumber,
             @Nullable Long psn,
             @Nullable Long mtu,
-            @Nullable Long ttlSeconds) {}
+            @Schema(minimum = "1") @Nullable Long ttlSeconds) {}
 
     /** The broker's end. It works with the rkeys of the same device and generation. */
+    @Schema(name = "Connection")
     record View(
             String id,
             String device,
@@ -50,7 +55,7 @@ public final class Connections {
     private record Open(LinkChild child, Timers.Scheduled expiry) {}
 
     private static final long DEFAULT_TTL_SECONDS = 3600;
-    private static final long MOST_24_BIT = (1 << 24) - 1;
+    private static final long MAX_24_BIT = (1 << 24) - 1;
     private static final List<Long> MTUS = List.of(256L, 512L, 1024L, 2048L, 4096L);
     private static final long ANSWER_TIMEOUT_MS = 30_000;
 
@@ -73,8 +78,8 @@ public final class Connections {
         QueuePair.Address remote = new QueuePair.Address(
                 Gids.parse(Problem.required("gid", request.gid())),
                 field("lid", Objects.requireNonNullElse(request.lid(), 0L), 0xffff),
-                field("qpNumber", request.qpNumber(), MOST_24_BIT),
-                field("psn", request.psn(), MOST_24_BIT));
+                field("qpNumber", request.qpNumber(), MAX_24_BIT),
+                field("psn", request.psn(), MAX_24_BIT));
         long mtu = Objects.requireNonNullElse(request.mtu(), 4096L);
         if (!MTUS.contains(mtu)) {
             throw Problem.invalid("mtu is in bytes, and must be one of %s, not %d.", MTUS, mtu);

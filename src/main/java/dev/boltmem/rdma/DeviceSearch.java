@@ -2,12 +2,12 @@ package dev.boltmem.rdma;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.boltmem.common.ChildJvm;
 import dev.boltmem.common.Text;
-import dev.boltmem.common.Threads;
+import dev.boltmem.concurrent.Threads;
 import dev.boltmem.platform.Os;
 import dev.boltmem.platform.VerbsDevice;
-import dev.boltmem.rdma.link.DeviceLister;
+import dev.boltmem.process.ChildJvm;
+import dev.boltmem.rdma.process.DeviceLister;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

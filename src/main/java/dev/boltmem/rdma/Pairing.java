@@ -5,9 +5,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.boltmem.common.Json;
 import dev.boltmem.common.Problem;
-import dev.boltmem.common.Threads;
+import dev.boltmem.concurrent.Threads;
+import dev.boltmem.link.Sources;
 import dev.boltmem.peer.Peer;
-import dev.boltmem.peer.Sources;
 import dev.boltmem.platform.NativeSocket;
 import dev.boltmem.region.Holds;
 import dev.boltmem.wire.Message;

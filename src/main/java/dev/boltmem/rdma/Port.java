@@ -1,16 +1,17 @@
 package dev.boltmem.rdma;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
-import dev.boltmem.common.Threads;
-import dev.boltmem.common.Timers;
+import dev.boltmem.concurrent.Threads;
+import dev.boltmem.concurrent.Timers;
 import dev.boltmem.memory.RegistrationMetrics;
 import dev.boltmem.platform.NativeListener;
 import dev.boltmem.platform.NativeSocket;
-import dev.boltmem.rdma.link.Gids;
-import dev.boltmem.rdma.link.LinkProtocol;
+import dev.boltmem.rdma.process.Gids;
+import dev.boltmem.rdma.process.LinkProtocol;
 import dev.boltmem.wire.Message;
 import io.micrometer.core.instrument.Clock;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.swagger.v3.oas.annotations.media.Schema;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -20,12 +21,16 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One RDMA port: keeps a link process running on it, one at a time, within a budget of attempts. */
-final class Port {
+public final class Port {
     /** What {@code GET /devices} shows, and what peers are told. */
     @JsonInclude(JsonInclude.Include.NON_NULL)
-    record View(
+    @Schema(name = "VerbsDevice")
+    public record View(
             String device,
+
+            @Schema(allowableValues = {"starting", "ready", "down", "noAddress", "restarting", "rebootNeeded"})
             String state,
+
             @Nullable String reason,
             long generation,
             long restarts,
@@ -46,7 +51,7 @@ final class Port {
 
     private static final Logger LOG = LoggerFactory.getLogger(Port.class);
     private static final long FIRST_BACK_OFF_MS = 100;
-    private static final long LONGEST_BACK_OFF_MS = 10_000;
+    private static final long MAX_BACK_OFF_MS = 10_000;
 
     /** A link that has been up for this long has proved the port, and earlier failures are forgiven. */
     private static final long PROVEN_SECONDS = 30;
@@ -70,7 +75,7 @@ final class Port {
         this.device = device;
         this.settings = settings;
         this.timers = timers;
-        this.clock = meters.config().clock();
+        this.clock = timers.clock();
         keys = new PortKeys(registrations, hangTimeoutMs());
         outage = new Outage("starting", "The link process of " + device + " is starting.");
         metrics = new PortMetrics(meters, device, () -> view().mrs(), () -> view().maxMrs());
@@ -102,14 +107,14 @@ final class Port {
             generation = attempt;
             LinkProtocol.Exit exit = runOnce();
             failures += exit.fault() ? 1 : 0;
-            boolean givenUp = failures >= settings.mostAttempts();
+            boolean givenUp = failures >= settings.maxAttempts();
             outage = givenUp ? exhausted(exit) : new Outage("restarting", exit.reason());
             settled.complete(null);
             if (closed) {
                 return;
             }
             LOG.warn("{} is {}. {}", device, outage.state(), outage.reason());
-            long backOffMs = Math.min(LONGEST_BACK_OFF_MS, FIRST_BACK_OFF_MS << Math.min(failures, 16));
+            long backOffMs = Math.min(MAX_BACK_OFF_MS, FIRST_BACK_OFF_MS << Math.min(failures, 16));
             if (givenUp || !awaitReaped(exit) || !Threads.sleep(backOffMs)) {
                 return;
             }
@@ -231,8 +236,8 @@ final class Port {
                 status.lid(),
                 status.mtuBytes(),
                 status.mrs(),
-                status.mostMrs(),
-                status.mostQueuePairs());
+                status.maxMrs(),
+                status.maxQueuePairs());
     }
 
     /** Kills the link process: it has nothing to save, and teardown is what hangs. */

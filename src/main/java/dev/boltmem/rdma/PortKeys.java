@@ -2,7 +2,7 @@ package dev.boltmem.rdma;
 
 import dev.boltmem.memory.RegistrationMetrics;
 import dev.boltmem.memory.Slab;
-import dev.boltmem.rdma.link.LinkProtocol;
+import dev.boltmem.rdma.process.LinkProtocol;
 import dev.boltmem.wire.Op;
 import java.util.HashMap;
 import java.util.LinkedHashMap;

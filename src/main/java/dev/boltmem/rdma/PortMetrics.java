@@ -16,7 +16,7 @@ final class PortMetrics {
     final Counter restarts;
     private final Map<String, Counter> bytes = new HashMap<>();
 
-    PortMetrics(MeterRegistry meters, String device, Supplier<Number> mrs, Supplier<Number> mostMrs) {
+    PortMetrics(MeterRegistry meters, String device, Supplier<Number> mrs, Supplier<Number> maxMrs) {
         Tags tags = Tags.of("device", device);
         restarts = Counter.builder("boltmem.link.restarts")
                 .description("Restarts of a port's link process")
@@ -26,7 +26,7 @@ final class PortMetrics {
                 .description("Memory regions registered with the device, staging buffers included")
                 .tags(tags)
                 .register(meters);
-        Gauge.builder("boltmem.verbs.mrs.limit", mostMrs)
+        Gauge.builder("boltmem.verbs.mrs.limit", maxMrs)
                 .description("The most memory regions that the device allows")
                 .tags(tags)
                 .register(meters);

@@ -2,8 +2,8 @@ package dev.boltmem.rdma;
 
 import dev.boltmem.common.Code;
 import dev.boltmem.common.Problem;
-import dev.boltmem.common.Threads;
-import dev.boltmem.common.Timers;
+import dev.boltmem.concurrent.Threads;
+import dev.boltmem.concurrent.Timers;
 import dev.boltmem.memory.RegistrationMetrics;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.List;

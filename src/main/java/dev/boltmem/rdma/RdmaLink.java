@@ -3,12 +3,12 @@ package dev.boltmem.rdma;
 import dev.boltmem.common.Code;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Sizes;
-import dev.boltmem.peer.Batch;
-import dev.boltmem.peer.Link;
+import dev.boltmem.link.Batch;
+import dev.boltmem.link.Link;
+import dev.boltmem.link.Transport;
 import dev.boltmem.peer.Peer;
-import dev.boltmem.peer.Transport;
 import dev.boltmem.platform.NativeSocket;
-import dev.boltmem.rdma.link.LinkProtocol;
+import dev.boltmem.rdma.process.LinkProtocol;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -16,26 +16,26 @@ import org.slf4j.LoggerFactory;
 
 /** A local port paired with one of a peer's. It outlives its channels, which come and go with the link processes. */
 final class RdmaLink implements Link {
-    private record Standing(
+    private record Status(
             String state, @Nullable String reason, @Nullable ChannelHandle channel, int messageBytes) {}
 
     private static final Logger LOG = LoggerFactory.getLogger(RdmaLink.class);
-    private static final long MOST_BATCH_BYTES = 16 * Sizes.MIB;
+    private static final long MAX_BATCH_BYTES = 16 * Sizes.MIB;
 
     /** Keeps a batch's request small enough that writing it never blocks the link process. */
-    private static final int MOST_MESSAGES = 512;
+    private static final int MAX_MESSAGES = 512;
 
     private static final long FIRST_BACK_OFF_MS = 250;
-    private static final long LONGEST_BACK_OFF_MS = 30_000;
+    private static final long MAX_BACK_OFF_MS = 30_000;
 
     final Peer peer;
     final Port port;
     final String remoteDevice;
     private final Pairing.Context context;
-    private volatile Standing standing = new Standing("down", "It has not been connected yet.", null, 0);
+    private volatile Status status = new Status("down", "It has not been connected yet.", null, 0);
     private volatile boolean reliable;
     private volatile boolean thunderbolt;
-    private int mostMessageBytes;
+    private int maxMessageBytes;
     private int failures;
     private long notBeforeNanos;
 
@@ -44,12 +44,12 @@ final class RdmaLink implements Link {
         this.port = port;
         this.remoteDevice = remoteDevice;
         this.context = context;
-        mostMessageBytes = context.ports().settings.messageBytes();
+        maxMessageBytes = context.ports().settings.messageBytes();
         notBeforeNanos = context.clock().monotonicTime();
     }
 
     boolean hasChannel() {
-        return standing.channel() != null;
+        return status.channel() != null;
     }
 
     synchronized boolean isDueForAttempt() {
@@ -68,8 +68,8 @@ final class RdmaLink implements Link {
                         .add(thunderbolt, id -> new ChannelHandle(id, running.child(), this, context));
             }
             if (channel != null) {
-                standing = new Standing("testing", "It is being connected and tested.", channel, 0);
-                channel.connect(sideChannel, reliable, mostMessageBytes);
+                status = new Status("testing", "It is being connected and tested.", channel, 0);
+                channel.connect(sideChannel, reliable, maxMessageBytes);
             }
         }
         if (channel == null) {
@@ -80,7 +80,7 @@ final class RdmaLink implements Link {
     }
 
     void disconnect(String reason) {
-        ChannelHandle channel = standing.channel();
+        ChannelHandle channel = status.channel();
         if (channel != null) {
             channel.disconnect(reason);
         }
@@ -88,7 +88,7 @@ final class RdmaLink implements Link {
 
     void channelUp(ChannelHandle channel, int messageBytes) {
         synchronized (this) {
-            standing = new Standing("up", null, channel, messageBytes);
+            status = new Status("up", null, channel, messageBytes);
             failures = 0;
         }
         LOG.info("RDMA to {} is up on {}, with messages of {}", peer.node(), port.device, Sizes.format(messageBytes));
@@ -97,14 +97,13 @@ final class RdmaLink implements Link {
 
     void channelDown(ChannelHandle channel, String reason, boolean hadBeenUp) {
         synchronized (this) {
-            if (!channel.equals(standing.channel())) {
+            if (!channel.equals(status.channel())) {
                 return;
             }
-            standing = new Standing("down", reason, null, 0);
+            status = new Status("down", reason, null, 0);
             failures += hadBeenUp ? 0 : 1;
             // On Thunderbolt the port's own back-off and budget apply, as every failure restarts its process.
-            long backOffMs =
-                    Math.min(LONGEST_BACK_OFF_MS, FIRST_BACK_OFF_MS << (thunderbolt ? 0 : Math.min(failures, 8)));
+            long backOffMs = Math.min(MAX_BACK_OFF_MS, FIRST_BACK_OFF_MS << (thunderbolt ? 0 : Math.min(failures, 8)));
             notBeforeNanos = context.clock().monotonicTime() + TimeUnit.MILLISECONDS.toNanos(backOffMs);
         }
         LOG.warn("RDMA to {} is down on {}. {}", peer.node(), port.device, reason);
@@ -114,7 +113,7 @@ final class RdmaLink implements Link {
     /** Some Macs lose every message above a size. Elsewhere a lost test message says nothing about sizes. */
     synchronized void stepDownTo(int workingMessageBytes) {
         if (thunderbolt && workingMessageBytes > 0) {
-            mostMessageBytes = Math.min(mostMessageBytes, workingMessageBytes);
+            maxMessageBytes = Math.min(maxMessageBytes, workingMessageBytes);
         }
     }
 
@@ -125,7 +124,7 @@ final class RdmaLink implements Link {
 
     @Override
     public boolean isUp() {
-        return standing.messageBytes() > 0;
+        return status.messageBytes() > 0;
     }
 
     /** One batch on the queue pair, and the next already agreed with the sender. */
@@ -135,14 +134,14 @@ final class RdmaLink implements Link {
     }
 
     @Override
-    public Appetite appetite() {
-        long messageBytes = Math.max(standing.messageBytes(), LinkProtocol.FRAME_BYTES);
-        return new Appetite(Math.min(MOST_BATCH_BYTES, MOST_MESSAGES * messageBytes), MOST_MESSAGES);
+    public BatchLimit batchLimit() {
+        long messageBytes = Math.max(status.messageBytes(), LinkProtocol.FRAME_BYTES);
+        return new BatchLimit(Math.min(MAX_BATCH_BYTES, MAX_MESSAGES * messageBytes), MAX_MESSAGES);
     }
 
     @Override
     public void fetch(Batch batch) {
-        Standing now = standing;
+        Status now = status;
         if (now.channel() == null || now.messageBytes() == 0) {
             batch.fail(Problem.of(Code.LINK_FAILED, "The RDMA link on %s failed. %s", port.device, now.reason()));
         } else {
@@ -152,7 +151,7 @@ final class RdmaLink implements Link {
 
     @Override
     public View view() {
-        Standing now = standing;
+        Status now = status;
         Port.View own = port.view();
         boolean portIsWhy =
                 now.channel() == null && own.reason() != null && !own.state().equals("starting");

@@ -1,9 +1,9 @@
 package dev.boltmem.rdma;
 
 import dev.boltmem.common.NodeIdentity;
+import dev.boltmem.link.Sources;
 import dev.boltmem.peer.Peer;
 import dev.boltmem.peer.PeerService;
-import dev.boltmem.peer.Sources;
 import dev.boltmem.region.Holds;
 import io.micrometer.core.instrument.Clock;
 

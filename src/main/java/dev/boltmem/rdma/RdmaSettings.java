@@ -1,6 +1,6 @@
 package dev.boltmem.rdma;
 
-import dev.boltmem.rdma.link.LinkSettings;
+import dev.boltmem.rdma.process.LinkSettings;
 import java.util.List;
 
 /**
@@ -8,13 +8,13 @@ import java.util.List;
  *
  * @param devices empty for all
  * @param reliable RC where the device has it; else UC, as on Thunderbolt
- * @param mostAttempts failures in a row, of a link process or of pairing on Thunderbolt, before a port is given up
+ * @param maxAttempts failures in a row, of a link process or of pairing on Thunderbolt, before a port is given up
  */
 public record RdmaSettings(
         boolean enabled,
         List<String> devices,
         boolean reliable,
         int messageBytes,
-        int mostAttempts,
+        int maxAttempts,
         long startTimeoutMs,
         LinkSettings link) {}

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Asks the operating system, and knocks at a peer's port through one interface. */
 record SystemInterfaces(int peerPort) implements CableFinder.Interfaces {
-    private static final int KNOCK_TIMEOUT_MS = 700;
+    private static final int CONNECT_TIMEOUT_MS = 700;
 
     @Override
     public OptionalInt prefixLength(InetAddress local) {
@@ -33,7 +33,7 @@ record SystemInterfaces(int peerPort) implements CableFinder.Interfaces {
             return false;
         }
         try {
-            NativeSocket.connectThrough(owner.getName(), new InetSocketAddress(remote, peerPort), KNOCK_TIMEOUT_MS)
+            NativeSocket.connectThrough(owner.getName(), new InetSocketAddress(remote, peerPort), CONNECT_TIMEOUT_MS)
                     .close();
             return true;
         } catch (IOException failure) {

@@ -2,13 +2,13 @@ package dev.boltmem.rdma;
 
 import dev.boltmem.common.Code;
 import dev.boltmem.common.Problem;
-import dev.boltmem.common.Threads;
+import dev.boltmem.concurrent.Threads;
 import dev.boltmem.memory.Range;
 import dev.boltmem.memory.Registrar;
 import dev.boltmem.memory.Registration;
 import dev.boltmem.memory.RegistrationMetrics;
 import dev.boltmem.memory.Slab;
-import dev.boltmem.rdma.link.LinkProtocol;
+import dev.boltmem.rdma.process.LinkProtocol;
 import dev.boltmem.region.RemoteAccess;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,7 +25,7 @@ public final class VerbsRegistrar implements Registrar, RemoteAccess {
     /** The offset counts from the region's start. The address is the one that goes with the keys. */
     record ExtentView(long offset, long length, String address, long lkey, long rkey) {}
 
-    record DeviceKeys(String device, long generation, boolean remoteAccess, List<ExtentView> extents) {}
+    public record DeviceKeys(String device, long generation, boolean remoteAccess, List<ExtentView> extents) {}
 
     private record Exposure(String id, long size, List<Port> ports, CompletableFuture<Void> olderKeysDead) {}
 

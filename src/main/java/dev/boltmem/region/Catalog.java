@@ -52,7 +52,7 @@ final class Catalog {
 
     /** Refuses a region for which the heap has no room. */
     void add(Region region) {
-        region.enrol(heap);
+        region.register(heap);
         byRef.put(region.id(), region);
         byRef.put(region.ref(), region);
         bySequence.put(region.sequence(), region);
@@ -62,16 +62,12 @@ final class Catalog {
         }
     }
 
-    /** Returns false if the region was not here. */
-    boolean remove(Region region) {
-        if (!byRef.remove(region.id(), region)) {
-            return false;
-        }
+    void remove(Region region) {
+        byRef.remove(region.id());
         byRef.remove(region.ref());
         bySequence.remove(region.sequence());
         unlistOwner(region);
         unlistExpiry(region);
-        return true;
     }
 
     void setExpiry(Region region, Region.Expiry expiry) {

@@ -1,8 +1,8 @@
 package dev.boltmem.region;
 
-import dev.boltmem.common.Futures;
 import dev.boltmem.common.Limits;
-import dev.boltmem.common.Threads;
+import dev.boltmem.concurrent.Futures;
+import dev.boltmem.concurrent.Threads;
 import dev.boltmem.platform.RawMemory;
 import java.security.GeneralSecurityException;
 import java.security.MessageDigest;

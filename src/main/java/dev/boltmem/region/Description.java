@@ -75,8 +75,8 @@ public record Description(
             if (value == null) {
                 throw Problem.invalid("Label %s must be text, not null.", Text.quote(key));
             }
-            Limits.check("Characters in a label's key", key.length(), Limits.LABEL_KEY_LENGTH);
-            Limits.check("Characters in label " + Text.quote(key), value.length(), Limits.LABEL_VALUE_LENGTH);
+            Limits.check("Characters in a label's key", Text.characters(key), Limits.LABEL_KEY_LENGTH);
+            Limits.check("Characters in label " + Text.quote(key), Text.characters(value), Limits.LABEL_VALUE_LENGTH);
         });
         return labels.isEmpty() ? Map.of() : Collections.unmodifiableMap(new LinkedHashMap<>(labels));
     }

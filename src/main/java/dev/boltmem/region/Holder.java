@@ -12,7 +12,7 @@ public record Holder(String kind, String id, @Nullable Long pid) {
         return new Holder("transfer", id, null);
     }
 
-    static Holder http(String client) {
+    public static Holder http(String client) {
         return new Holder("http", client, null);
     }
 }

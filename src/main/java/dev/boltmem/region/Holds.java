@@ -6,8 +6,11 @@ import dev.boltmem.common.Problem;
 import dev.boltmem.memory.Allocator;
 import dev.boltmem.memory.Range;
 import io.micrometer.core.instrument.Clock;
+import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
@@ -16,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Every open hold. A region's memory goes back to the allocator here, when it has ended and its last hold has. */
 public final class Holds {
+    @Schema(name = "Hold")
     public record View(
             String region,
             @Nullable String name,
@@ -29,6 +33,7 @@ public final class Holds {
     private final Allocator allocator;
     private final Clock clock;
     private final Set<Hold> open = ConcurrentHashMap.newKeySet();
+    private final Map<Region, Runnable> scratchUsers = new ConcurrentHashMap<>();
     private final AtomicLong drainingBytes = new AtomicLong();
 
     public Holds(Allocator allocator, Clock clock) {
@@ -55,10 +60,24 @@ public final class Holds {
         return listed(region, holder);
     }
 
+    /** Wraps memory that is not the allocator's as a region in no list. The callback runs after its last hold. */
+    public Hold scratch(Range range, long size, Holder holder, Runnable onFree) {
+        NewRegion request = NewRegion.plain(null, Description.of(size, null, null, null), null);
+        Region region = new Region("scratch", 0, request, range, () -> {});
+        scratchUsers.put(region, onFree);
+        Hold hold = take(region, holder);
+        region.end("it is scratch memory");
+        return hold;
+    }
+
     /** Another hold on the same region, which may have been deleted since. */
     public Hold share(Hold hold) {
+        return share(hold, hold.holder());
+    }
+
+    public Hold share(Hold hold, Holder holder) {
         hold.region().addHold(true);
-        return listed(hold.region(), hold.holder());
+        return listed(hold.region(), holder);
     }
 
     private Hold listed(Region region, Holder holder) {
@@ -82,6 +101,11 @@ public final class Holds {
     }
 
     private void free(Region region) {
+        Runnable scratchUser = scratchUsers.remove(region);
+        if (scratchUser != null) {
+            scratchUser.run();
+            return;
+        }
         drainingBytes.addAndGet(-region.range().length());
         allocator.free(region.range());
     }
@@ -95,12 +119,12 @@ public final class Holds {
         return open.size();
     }
 
-    List<Range> drainingRanges() {
+    /** Scratch memory is left out, as it is not the allocator's. */
+    public List<Hold> oneForEachDrainingRegion() {
+        Set<Region> seen = new HashSet<>();
         return open.stream()
-                .map(Hold::region)
-                .filter(region -> region.status().gone() != null)
-                .distinct()
-                .map(Region::range)
+                .filter(hold -> !scratchUsers.containsKey(hold.region()))
+                .filter(hold -> hold.region().status().gone() != null && seen.add(hold.region()))
                 .toList();
     }
 

@@ -4,6 +4,8 @@ import dev.boltmem.common.Budget;
 import dev.boltmem.common.Code;
 import dev.boltmem.common.Problem;
 import dev.boltmem.memory.Range;
+import io.micrometer.core.instrument.Clock;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -23,8 +25,14 @@ public final class Region {
         FREED
     }
 
-    /** When the region expires: by the monotonic clock, and as shown to users. */
-    record Expiry(long atNanos, Instant shownAs) {}
+    /** When the region expires, by a clock that stands still while the broker does. */
+    public record Expiry(long atNanos, Instant planned, Clock clock) {
+        /** A pause puts it off. Less than a second of difference is not shown, so that the figure is steady. */
+        public Instant shownAs() {
+            Instant actual = Instant.ofEpochMilli(clock.wallTime()).plusNanos(atNanos - clock.monotonicTime());
+            return planned.plusSeconds(Duration.between(planned, actual).toMillis() / 1000);
+        }
+    }
 
     /** What can change, as of one moment. {@code gone} says how the region ended, if it has. */
     public record Status(
@@ -52,6 +60,8 @@ public final class Region {
     private Phase phase = Phase.LIVE;
     private int holds;
     private int writers;
+    private volatile boolean refusesWriters;
+    private @Nullable String copyOf;
     private long uses;
     private @Nullable Budget budget;
     private long heapBytes;
@@ -98,11 +108,15 @@ public final class Region {
         return owner;
     }
 
+    public boolean isNewerThan(Region other) {
+        return sequence > other.sequence;
+    }
+
     long sequence() {
         return sequence;
     }
 
-    Range range() {
+    public Range range() {
         return range;
     }
 
@@ -111,7 +125,7 @@ public final class Region {
     }
 
     @Nullable
-    Expiry expiry() {
+    public Expiry expiry() {
         return expiry;
     }
 
@@ -125,7 +139,7 @@ public final class Region {
 
     /** Null until someone has asked for it and it has been worked out. */
     @Nullable
-    String checksum() {
+    public String checksum() {
         CompletableFuture<String> hashing = checksum;
         return hashing == null || hashing.isCompletedExceptionally() ? null : hashing.getNow(null);
     }
@@ -173,7 +187,7 @@ public final class Region {
 
     public void checkWritable() {
         checkUsable();
-        if (status.sealed()) {
+        if (refusesWriters) {
             throw Problem.of(Code.REGION_SEALED, "Region %s is sealed, so it is read-only. Make a new one.", ref());
         }
     }
@@ -186,19 +200,34 @@ public final class Region {
         });
     }
 
-    /** Seals and raises the signal in one step, or does neither. */
-    void seal(long signal) {
+    /**
+     * Seals and raises the signal in one step, or does neither. {@link Regions#revokeWrites} must have completed.
+     *
+     * @param copyOf the id of the sealed region whose bytes it has, if that is known
+     */
+    public void seal(long signal, @Nullable String copyOf) {
         change(() -> {
-            checkUsable();
-            if (writers > 0) {
-                throw Problem.of(
-                        Code.WRITE_RUNNING,
-                        "Region %s cannot be sealed while %d uploads or transfers write to it. See GET /holds.",
-                        ref(),
-                        writers);
-            }
+            refuseWriters();
+            this.copyOf = status.sealed() ? this.copyOf : copyOf;
             status = new Status(true, Math.max(status.signal(), signal), null, null);
         });
+    }
+
+    /** The first step of a seal. */
+    synchronized void refuseWriters() {
+        checkUsable();
+        if (writers > 0) {
+            throw Problem.of(
+                    Code.WRITE_RUNNING,
+                    "Region %s cannot be sealed while %d uploads or transfers write to it. See GET /holds.",
+                    ref(),
+                    writers);
+        }
+        refusesWriters = true;
+    }
+
+    public synchronized boolean isSealedCopyOf(String regionId) {
+        return regionId.equals(copyOf);
     }
 
     /** The first reason stays. A long one can be refused for lack of heap. */
@@ -268,14 +297,14 @@ public final class Region {
     }
 
     /** Counts it against the heap until it is freed, or refuses it. */
-    synchronized void enrol(Budget heap) {
+    synchronized void register(Budget heap) {
         long bytes = RECORD_BYTES + ref().length() + description.heapBytes();
         heap.take(bytes);
         budget = heap;
         heapBytes = bytes;
     }
 
-    synchronized boolean isHeld() {
+    public synchronized boolean isHeld() {
         return holds > 0;
     }
 

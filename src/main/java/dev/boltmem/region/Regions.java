@@ -1,12 +1,13 @@
 package dev.boltmem.region;
 
 import dev.boltmem.common.Code;
-import dev.boltmem.common.Futures;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Text;
-import dev.boltmem.common.Threads;
+import dev.boltmem.concurrent.Futures;
+import dev.boltmem.concurrent.Threads;
+import dev.boltmem.concurrent.Timers;
 import dev.boltmem.memory.Allocator;
 import dev.boltmem.memory.Range;
 import io.micrometer.core.instrument.Clock;
@@ -93,15 +94,6 @@ public final class Regions {
         return hold;
     }
 
-    /** Memory for the broker's own use, in no list, and not zeroed. It is freed with its last hold. May block. */
-    public Hold scratch(long size, Holder user) {
-        NewRegion request = NewRegion.plain(null, Description.of(size, null, null, null), null);
-        Region region = new Region("scratch", 0, request, allocator.allocate(size, false), () -> {});
-        Hold hold = holds.take(region, user);
-        holds.end(region, "it is scratch memory");
-        return hold;
-    }
-
     private synchronized void checkAdmissible(NewRegion request) {
         Region namesake = request.name() == null ? null : catalog.get(request.name());
         if (namesake != null) {
@@ -134,6 +126,12 @@ public final class Regions {
             expireDue();
         }
         return region == null || region.status().gone() != null ? null : region;
+    }
+
+    /** Null if the region of that name is something else. */
+    public synchronized @Nullable Region findManifest(String name) {
+        Region region = catalog.get(name);
+        return region != null && Manifests.isManifest(region) ? region : null;
     }
 
     public Region get(String ref) {
@@ -205,21 +203,42 @@ public final class Regions {
         all.forEach(catalog::disown);
     }
 
-    /** Seals a region and raises its signal, as one step. Completes once no rkey can write to it. */
-    public CompletableFuture<Void> seal(Region region, long signal) {
-        region.seal(signal);
-        return region.remoteAccess()
-                ? remoteAccess.makeReadOnly(region.range())
-                : CompletableFuture.completedFuture(null);
+    /** Nobody hears of the seal, and it does not complete, while an rkey can write to the region. */
+    public CompletableFuture<Void> seal(Region region) {
+        if (region.remoteAccess()) {
+            region.refuseWriters();
+        }
+        return revokeWrites(region).thenRun(() -> region.seal(0, null));
+    }
+
+    /** Completes once no rkey can write to the region. */
+    public CompletableFuture<Void> revokeWrites(Region region) {
+        if (!region.remoteAccess()) {
+            return CompletableFuture.completedFuture(null);
+        }
+        // Keys go by range, which another region must not take meanwhile.
+        Hold hold = holds.take(region, new Holder("rkey", region.id(), null));
+        return remoteAccess.makeReadOnly(region.range()).thenRun(hold::close);
+    }
+
+    /** A link process that cannot be ended never gives up its keys, so whoever waits for that needs a deadline. */
+    public static CompletableFuture<Void> inTime(CompletableFuture<Void> keysChanged, Timers timers) {
+        CompletableFuture<Void> inTime = keysChanged.copy();
+        timers.deadline(inTime, KEY_CHANGE_WAIT_MS, () -> inTime.completeExceptionally(keyStillLive()));
+        return inTime;
+    }
+
+    private static Problem keyStillLive() {
+        return Problem.of(
+                Code.LINK_FAILED,
+                "A link process has not withdrawn the rkey after %d ms, so it may still work. See GET /devices.",
+                KEY_CHANGE_WAIT_MS);
     }
 
     /** Waits for a seal's or a delete's effect on rkeys. */
     public static void awaitKeys(CompletableFuture<Void> keysChanged) {
         if (!Threads.awaitEnd(keysChanged, KEY_CHANGE_WAIT_MS)) {
-            throw Problem.of(
-                    Code.LINK_FAILED,
-                    "The region has changed, but a link process has not withdrawn its rkey after %d ms. See GET /devices.",
-                    KEY_CHANGE_WAIT_MS);
+            throw keyStillLive();
         }
         Futures.join(keysChanged);
     }
@@ -263,7 +282,8 @@ public final class Regions {
     private Region.Expiry expiryIn(long seconds) {
         return new Region.Expiry(
                 clock.monotonicTime() + TimeUnit.SECONDS.toNanos(seconds),
-                Instant.ofEpochMilli(clock.wallTime()).plusSeconds(seconds));
+                Instant.ofEpochMilli(clock.wallTime()).plusSeconds(seconds),
+                clock);
     }
 
     /** Ends a region if the condition holds under the lock that guards its expiry and its owner. */
@@ -272,15 +292,35 @@ public final class Regions {
         endIf(region, how, stillWanted);
     }
 
+    /** A part's manifest goes first, in the same step, or another model's part could take its place under it. */
     private CompletableFuture<Void> endIf(Region region, String how, BooleanSupplier stillWanted) {
+        Region manifest;
+        Hold manifestUntilRevoked;
         Hold untilRevoked;
         synchronized (this) {
-            if (!stillWanted.getAsBoolean() || !catalog.remove(region)) {
+            if (!stillWanted.getAsBoolean() || catalog.get(region.id()) == null) {
                 return CompletableFuture.completedFuture(null);
             }
-            untilRevoked = region.remoteAccess() ? holds.take(region, new Holder("rkey", region.id(), null)) : null;
-            holds.end(region, how);
+            String whole = Manifests.wholeOf(region);
+            manifest = whole == null || !region.ref().startsWith(whole + ":") ? null : findManifest(whole);
+            manifestUntilRevoked = manifest == null ? null : remove(manifest, "its part " + region.ref() + " went");
+            untilRevoked = remove(region, how);
         }
+        return manifest == null
+                ? announceEnd(region, untilRevoked)
+                : CompletableFuture.allOf(
+                        announceEnd(manifest, manifestUntilRevoked), announceEnd(region, untilRevoked));
+    }
+
+    /** Returns a hold that must last until its rkey is revoked, if it has one. */
+    private @Nullable Hold remove(Region region, String how) {
+        catalog.remove(region);
+        Hold untilRevoked = region.remoteAccess() ? holds.take(region, new Holder("rkey", region.id(), null)) : null;
+        holds.end(region, how);
+        return untilRevoked;
+    }
+
+    private CompletableFuture<Void> announceEnd(Region region, @Nullable Hold untilRevoked) {
         region.tellWatchers();
         return untilRevoked == null
                 ? CompletableFuture.completedFuture(null)

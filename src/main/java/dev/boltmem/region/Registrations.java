@@ -20,7 +20,7 @@ public final class Registrations {
         this.registrars = registrars;
     }
 
-    Map<String, Registration> of(Range range, long size) {
+    public Map<String, Registration> of(Range range, long size) {
         Map<String, Registration> byKind = new LinkedHashMap<>();
         registrars.forEach(registrar -> byKind.put(registrar.kind(), registrar.describe(range, size)));
         return byKind;

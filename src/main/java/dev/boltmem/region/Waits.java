@@ -1,10 +1,10 @@
 package dev.boltmem.region;
 
 import dev.boltmem.common.Code;
-import dev.boltmem.common.Futures;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
-import dev.boltmem.common.Timers;
+import dev.boltmem.concurrent.Futures;
+import dev.boltmem.concurrent.Timers;
 import io.micrometer.core.instrument.Clock;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -30,16 +30,16 @@ public final class Waits {
         }
     }
 
-    private record Obituary(Problem problem, long untilNanos) {}
+    private record Tombstone(Problem problem, long untilNanos) {}
 
-    private static final long OBITUARY_SECONDS = 30;
+    private static final long TOMBSTONE_SECONDS = 30;
 
     private final Regions regions;
     private final Timers timers;
     private final Clock clock;
     private final Set<Waiter> waiters = new HashSet<>();
     private final Map<String, Set<Waiter>> awaitingCreation = new HashMap<>();
-    private final Map<String, Obituary> obituaries = new LinkedHashMap<>();
+    private final Map<String, Tombstone> tombstones = new LinkedHashMap<>();
 
     public Waits(Regions regions, Timers timers, Clock clock) {
         this.regions = regions;
@@ -56,7 +56,7 @@ public final class Waits {
         if (region != null) {
             waiter.follow(region);
         } else {
-            refuseIfMourned(ref);
+            checkTombstone(ref);
             if (NewRegion.isId(ref)) {
                 throw regions.notFound(ref);
             }
@@ -66,12 +66,12 @@ public final class Waits {
             waiter.giveUp();
         }
         if (!waiter.result.isDone()) {
-            enlist(waiter, region == null);
+            register(waiter, region == null);
         }
         return waiter.result;
     }
 
-    private void enlist(Waiter waiter, boolean regionMissing) {
+    private void register(Waiter waiter, boolean regionMissing) {
         synchronized (this) {
             if (waiters.size() >= Limits.WAITERS) {
                 waiter.result.completeExceptionally(Problem.of(
@@ -104,7 +104,7 @@ public final class Waits {
     private void created(Region region) {
         Set<Waiter> waiting;
         synchronized (this) {
-            obituaries.remove(region.ref());
+            tombstones.remove(region.ref());
             waiting = awaitingCreation.remove(region.ref());
         }
         if (waiting != null) {
@@ -116,24 +116,24 @@ public final class Waits {
      * Call before the broker itself removes a failed region. A consumer that was between two waits would otherwise wait
      * for its name in vain; for a while, or until the name is used again, it gets the failure instead.
      */
-    public synchronized void mourn(Region region) {
+    public synchronized void addTombstone(Region region) {
         try {
             region.checkNotFailed();
         } catch (Problem failed) {
-            Obituary obituary =
-                    new Obituary(failed, clock.monotonicTime() + TimeUnit.SECONDS.toNanos(OBITUARY_SECONDS));
-            obituaries.put(region.id(), obituary);
-            obituaries.put(region.ref(), obituary);
-            while (obituaries.size() > 2 * Limits.WAITERS) {
-                obituaries.remove(obituaries.keySet().iterator().next());
+            Tombstone tombstone =
+                    new Tombstone(failed, clock.monotonicTime() + TimeUnit.SECONDS.toNanos(TOMBSTONE_SECONDS));
+            tombstones.put(region.id(), tombstone);
+            tombstones.put(region.ref(), tombstone);
+            while (tombstones.size() > 2 * Limits.WAITERS) {
+                tombstones.remove(tombstones.keySet().iterator().next());
             }
         }
     }
 
-    public synchronized void refuseIfMourned(String ref) {
-        Obituary obituary = obituaries.get(ref);
-        if (obituary != null && clock.monotonicTime() - obituary.untilNanos() < 0) {
-            throw obituary.problem();
+    public synchronized void checkTombstone(String ref) {
+        Tombstone tombstone = tombstones.get(ref);
+        if (tombstone != null && clock.monotonicTime() - tombstone.untilNanos() < 0) {
+            throw tombstone.problem();
         }
     }
 

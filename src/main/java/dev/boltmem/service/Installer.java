@@ -2,7 +2,7 @@ package dev.boltmem.service;
 
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Text;
-import dev.boltmem.common.Threads;
+import dev.boltmem.concurrent.Threads;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

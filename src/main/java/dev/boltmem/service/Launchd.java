@@ -2,8 +2,8 @@ package dev.boltmem.service;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.boltmem.common.Threads;
-import dev.boltmem.common.Tools;
+import dev.boltmem.concurrent.Threads;
+import dev.boltmem.process.Tools;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Text;
-import dev.boltmem.common.Tools;
+import dev.boltmem.process.Tools;
 import java.io.IOException;
 import java.nio.file.Path;
 

@@ -3,7 +3,7 @@ package dev.boltmem.tcp;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Sizes;
-import dev.boltmem.peer.Batch;
+import dev.boltmem.link.Batch;
 import dev.boltmem.platform.Checksum;
 import dev.boltmem.platform.IoVector;
 import dev.boltmem.platform.NativeSocket;

@@ -2,7 +2,7 @@ package dev.boltmem.tcp;
 
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Sizes;
-import dev.boltmem.peer.Sources;
+import dev.boltmem.link.Sources;
 import dev.boltmem.platform.Checksum;
 import dev.boltmem.platform.IoVector;
 import dev.boltmem.platform.NativeSocket;
@@ -27,7 +27,7 @@ final class BatchSender {
     private static final long WRITE_BYTES = 256 * Sizes.KIB;
 
     /** Lending takes a system call for each piece, which costs more than copying a smaller one. */
-    private static final long LEAST_LENT_PIECE_BYTES = 16 * Sizes.KIB;
+    private static final long MIN_LENT_PIECE_BYTES = 16 * Sizes.KIB;
 
     private final NativeSocket socket;
     private final Sources sources;
@@ -65,7 +65,7 @@ final class BatchSender {
     }
 
     private ByteBuffer nextRequest(int timeoutMs) throws IOException {
-        return ByteBuffer.wrap(Framing.CHECKED.read(socket, StreamFormat.MOST_REQUEST_BYTES, timeoutMs));
+        return ByteBuffer.wrap(Framing.CHECKED.read(socket, StreamFormat.MAX_REQUEST_BYTES, timeoutMs));
     }
 
     /** Joins neighbours. Checks every piece before a byte is sent: a peer is trusted to be ours, not to be right. */
@@ -121,7 +121,7 @@ final class BatchSender {
         for (int i = 1; i < pieces.length; i += 2) {
             bytes += pieces[i];
         }
-        return bytes >= Math.max(StreamFormat.LEAST_CONFIRMED_BYTES, pieces.length / 2 * LEAST_LENT_PIECE_BYTES);
+        return bytes >= Math.max(StreamFormat.MIN_CONFIRMED_BYTES, pieces.length / 2 * MIN_LENT_PIECE_BYTES);
     }
 
     /** Passes the pieces through the checksum and the vector, and leaves the last of them in the vector. */

@@ -1,7 +1,7 @@
 package dev.boltmem.tcp;
 
 import dev.boltmem.common.Problem;
-import dev.boltmem.peer.Batch;
+import dev.boltmem.link.Batch;
 import dev.boltmem.platform.IoVector;
 import dev.boltmem.wire.Framing;
 import dev.boltmem.wire.Message;
@@ -15,12 +15,12 @@ import java.nio.ByteBuffer;
  */
 final class StreamFormat {
     /** Leaves room in one vectored call for a reply's first and last word. */
-    static final int MOST_PIECES = IoVector.CAPACITY - 2;
+    static final int MAX_PIECES = IoVector.CAPACITY - 2;
 
-    static final int MOST_REQUEST_BYTES = 8 + 16 * MOST_PIECES;
+    static final int MAX_REQUEST_BYTES = 8 + 16 * MAX_PIECES;
 
     /** From this size a reply is confirmed, so that the sender may lend its pages to the socket until then. */
-    static final long LEAST_CONFIRMED_BYTES = 256 << 10;
+    static final long MIN_CONFIRMED_BYTES = 256 << 10;
 
     /** A stream that is silent for this long in the middle of a batch is replaced. */
     static final int STALL_TIMEOUT_MS = 10_000;

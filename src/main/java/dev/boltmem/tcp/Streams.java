@@ -1,6 +1,6 @@
 package dev.boltmem.tcp;
 
-import dev.boltmem.common.Threads;
+import dev.boltmem.concurrent.Threads;
 import dev.boltmem.peer.Peer;
 import dev.boltmem.platform.NativeSocket;
 import java.io.IOException;
@@ -56,7 +56,7 @@ final class Streams {
 
     void accept(String slot, NativeSocket socket) {
         Matcher parts = SLOT.matcher(slot);
-        if (parts.matches() && Integer.parseInt(parts.group(2)) < TcpService.MOST_STREAMS) {
+        if (parts.matches() && Integer.parseInt(parts.group(2)) < TcpService.MAX_STREAMS) {
             Threads.start("tcp-" + peer.node(), () -> use(slot, socket));
         } else {
             socket.close();

@@ -1,15 +1,15 @@
 package dev.boltmem.tcp;
 
 import dev.boltmem.common.Code;
-import dev.boltmem.common.Futures;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Sizes;
 import dev.boltmem.common.Text;
-import dev.boltmem.common.Timers;
-import dev.boltmem.peer.Batch;
-import dev.boltmem.peer.Link;
+import dev.boltmem.concurrent.Futures;
+import dev.boltmem.concurrent.Timers;
+import dev.boltmem.link.Batch;
+import dev.boltmem.link.Link;
+import dev.boltmem.link.Transport;
 import dev.boltmem.peer.Peer;
-import dev.boltmem.peer.Transport;
 import dev.boltmem.platform.NativeSocket;
 import java.io.IOException;
 import java.util.concurrent.BlockingQueue;
@@ -20,14 +20,14 @@ import java.util.function.BooleanSupplier;
 
 /** Fetches batches from a peer over whichever of its streams is free. */
 final class TcpLink implements Link {
-    private static final Appetite APPETITE = new Appetite(8 * Sizes.MIB, StreamFormat.MOST_PIECES);
+    private static final BatchLimit BATCH_LIMIT = new BatchLimit(8 * Sizes.MIB, StreamFormat.MAX_PIECES);
 
     /** An unwanted batch gets this long to finish, which saves its stream. */
     private static final long GRACE_MS = 250;
 
     private final Peer peer;
     private final Timers timers;
-    private final BlockingQueue<Batch> queued = new LinkedBlockingQueue<>(2 * TcpService.MOST_STREAMS + 1);
+    private final BlockingQueue<Batch> queued = new LinkedBlockingQueue<>(2 * TcpService.MAX_STREAMS + 1);
     private final AtomicInteger streams = new AtomicInteger();
 
     TcpLink(Peer peer, Timers timers) {
@@ -48,12 +48,12 @@ final class TcpLink implements Link {
 
     @Override
     public int window() {
-        return Math.min(streams.get(), TcpService.MOST_STREAMS) + 1;
+        return Math.min(streams.get(), TcpService.MAX_STREAMS) + 1;
     }
 
     @Override
-    public Appetite appetite() {
-        return APPETITE;
+    public BatchLimit batchLimit() {
+        return BATCH_LIMIT;
     }
 
     @Override
@@ -120,7 +120,7 @@ final class TcpLink implements Link {
         Problem refusal;
         try {
             refusal = fetcher.fetch(batch);
-            if (batch.bytes() >= StreamFormat.LEAST_CONFIRMED_BYTES) {
+            if (batch.bytes() >= StreamFormat.MIN_CONFIRMED_BYTES) {
                 fetcher.keepAlive();
             }
         } catch (IOException broken) {

@@ -1,13 +1,13 @@
 package dev.boltmem.tcp;
 
-import dev.boltmem.common.Timers;
+import dev.boltmem.concurrent.Timers;
+import dev.boltmem.link.Sources;
 import dev.boltmem.peer.Peer;
 import dev.boltmem.peer.PeerService;
-import dev.boltmem.peer.Sources;
 
 /** Gives every neighbour a TCP link. */
 public final class TcpService implements PeerService {
-    public static final int MOST_STREAMS = 16;
+    public static final int MAX_STREAMS = 16;
 
     private final int streams;
     private final boolean sendfile;

@@ -1,10 +1,11 @@
 package dev.boltmem.transfer;
 
-import dev.boltmem.common.Futures;
 import dev.boltmem.common.Json;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
-import dev.boltmem.common.Threads;
+import dev.boltmem.concurrent.Futures;
+import dev.boltmem.concurrent.Threads;
+import dev.boltmem.transfer.protocol.State;
 import java.net.URI;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -13,9 +14,7 @@ import org.springframework.http.MediaType;
 import org.springframework.http.ResponseEntity;
 
 /** Answers the request that started a transfer or a broadcast. */
-final class Outcomes {
-    /** Longer than any link takes to settle a batch. */
-    static final long CANCEL_WAIT_MS = 15_000;
+public final class Outcomes {
 
     /** A small transfer ends within this, and blocking for it costs less than Spring's async dispatch. */
     private static final long BLOCKING_WAIT_MS = 2;
@@ -23,7 +22,8 @@ final class Outcomes {
     private Outcomes() {}
 
     /** 202 while it runs, 200 if it has succeeded, and else its error with the whole as the member {@code kind}. */
-    static ResponseEntity<Object> of(String kind, String id, String state, Problem.@Nullable Body error, Object view) {
+    public static ResponseEntity<Object> of(
+            String kind, String id, String state, Problem.@Nullable Body error, Object view) {
         if (error != null) {
             return ResponseEntity.status(error.status())
                     .contentType(MediaType.APPLICATION_PROBLEM_JSON)
@@ -34,11 +34,11 @@ final class Outcomes {
                 .body(view);
     }
 
-    static void checkWait(long waitMs) {
+    public static void checkWait(long waitMs) {
         Limits.checkBetween("waitMs", waitMs, 0, Limits.WAIT_MS);
     }
 
-    static Object reply(CompletableFuture<?> answer) {
+    public static Object reply(CompletableFuture<?> answer) {
         Threads.awaitEnd(answer, BLOCKING_WAIT_MS);
         return Futures.reply(answer);
     }

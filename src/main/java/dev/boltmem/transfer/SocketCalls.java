@@ -3,6 +3,7 @@ package dev.boltmem.transfer;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Text;
+import dev.boltmem.transfer.protocol.TransferRequest;
 import dev.boltmem.wire.Message;
 import dev.boltmem.worker.TransferCalls;
 import java.util.concurrent.CompletableFuture;
@@ -13,7 +14,7 @@ public final class SocketCalls implements TransferCalls {
     record Await(@Nullable String transfer, @Nullable Long waitMs) {}
 
     /** A waiting connection keeps a thread, which would not notice that its worker has gone. */
-    private static final long LONGEST_WAIT_MS = 1000;
+    private static final long MAX_WAIT_MS = 1000;
 
     private final Transfers transfers;
 
@@ -34,7 +35,7 @@ public final class SocketCalls implements TransferCalls {
     }
 
     private CompletableFuture<Transfer> await(Await request) {
-        long waitMs = Limits.checkBetween("waitMs", Problem.required("waitMs", request.waitMs()), 0, LONGEST_WAIT_MS);
+        long waitMs = Limits.checkBetween("waitMs", Problem.required("waitMs", request.waitMs()), 0, MAX_WAIT_MS);
         return transfers.await(transfers.get(Problem.required("transfer", request.transfer())), waitMs);
     }
 }

@@ -1,9 +1,13 @@
 package dev.boltmem.transfer;
 
-import dev.boltmem.common.Futures;
 import dev.boltmem.common.Problem;
+import dev.boltmem.concurrent.Futures;
+import dev.boltmem.link.Transport;
 import dev.boltmem.peer.Peer;
-import dev.boltmem.peer.Transport;
+import dev.boltmem.transfer.protocol.Fallback;
+import dev.boltmem.transfer.protocol.Order;
+import dev.boltmem.transfer.protocol.Report;
+import dev.boltmem.transfer.protocol.State;
 import io.micrometer.core.instrument.Clock;
 import java.util.ArrayDeque;
 import java.util.Collections;
@@ -18,7 +22,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A transfer at the node that accepted it, which mirrors what the destination's node reports. */
-final class Transfer {
+public final class Transfer {
     private static final int RECORD_BYTES = 750;
 
     final String id;
@@ -34,6 +38,7 @@ final class Transfer {
     private final Set<CompletableFuture<Transfer>> waiters = Collections.newSetFromMap(new IdentityHashMap<>(2));
     private Report report;
     private long endNanos;
+    private volatile boolean settled;
 
     /** The callback runs once, before any waiter hears of the end. */
     Transfer(Order order, @Nullable Peer runner, Clock clock, Consumer<Transfer> onEnd) {
@@ -53,7 +58,7 @@ final class Transfer {
         report = new Report(id, State.RUNNING, expected, List.of(), null, 0, 0, null, null);
     }
 
-    synchronized Report report() {
+    public synchronized Report report() {
         return report;
     }
 
@@ -72,6 +77,22 @@ final class Transfer {
 
     /** Reports can overtake the first reply, so an older one is dropped. */
     void update(Report latest) {
+        if (latest.state() != State.RUNNING) {
+            markSettled();
+        }
+        show(latest);
+    }
+
+    /** Whether it is known that no more of its bytes can land. */
+    public boolean isSettled() {
+        return settled;
+    }
+
+    void markSettled() {
+        settled = true;
+    }
+
+    private void show(Report latest) {
         List<CompletableFuture<Transfer>> toTell;
         synchronized (this) {
             if (report.state() != State.RUNNING
@@ -91,11 +112,14 @@ final class Transfer {
 
     /** Ends it without the destination's word, which cannot be had. */
     void giveUp(Problem why) {
-        update(report().endedBy(why));
+        String warning = settled || runner == null
+                ? ""
+                : " Bytes may still land on " + runner.node() + " until a cancel of the transfer succeeds.";
+        show(report().endedBy(new Problem(why.code(), why.detail() + warning)));
     }
 
     /** Completes when the transfer ends. Completing it oneself ends the wait. */
-    synchronized CompletableFuture<Transfer> whenEnded() {
+    public synchronized CompletableFuture<Transfer> whenEnded() {
         if (report.state() != State.RUNNING) {
             return CompletableFuture.completedFuture(this);
         }

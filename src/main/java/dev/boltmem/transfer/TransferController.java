@@ -1,8 +1,11 @@
 package dev.boltmem.transfer;
 
-import dev.boltmem.common.HangUp;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.MappedList;
+import dev.boltmem.transfer.protocol.TransferRequest;
+import dev.boltmem.web.HangUp;
+import dev.boltmem.web.openapi.Replies;
+import io.swagger.v3.oas.annotations.responses.ApiResponse;
 import jakarta.servlet.http.HttpServletRequest;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -28,7 +31,14 @@ class TransferController {
     }
 
     @PostMapping
-    Object submit(
+    @ApiResponse(responseCode = "200", description = "It has succeeded.")
+    @ApiResponse(responseCode = "202", description = "It is running.")
+    @Replies(
+            type = TransferView.class,
+            errors = "region_not_found peer_not_found region_sealed write_running transfer_cancelled"
+                    + " earlier_transfer_failed region_gone region_failed out_of_range peer_unavailable link_failed"
+                    + " checksum_mismatch transfer_timeout no_room")
+    Object startTransfer(
             @RequestBody TransferRequest request,
             @RequestParam(defaultValue = "0") long waitMs,
             ModelMap model,
@@ -44,14 +54,16 @@ class TransferController {
     }
 
     @GetMapping
-    TransferList list(
+    TransferList listTransfers(
             @RequestParam(defaultValue = "100") long limit, @RequestParam(defaultValue = "false") Boolean running) {
         Limits.checkBetween("limit", limit, 1, Limits.PAGE_LENGTH);
         return new TransferList(new MappedList<>(transfers.newestFirst((int) limit, running), Transfer::view));
     }
 
     @GetMapping("/{id}")
-    Object get(@PathVariable String id, @RequestParam(defaultValue = "0") long waitMs, HttpServletRequest http) {
+    @Replies(type = TransferView.class, errors = "transfer_not_found")
+    Object getTransfer(
+            @PathVariable String id, @RequestParam(defaultValue = "0") long waitMs, HttpServletRequest http) {
         Outcomes.checkWait(waitMs);
         return Outcomes.reply(await(transfers.get(id), waitMs, HangUp.watch(http)));
     }
@@ -63,9 +75,9 @@ class TransferController {
     }
 
     @DeleteMapping("/{id}")
-    Object cancel(@PathVariable String id) {
+    @Replies(type = TransferView.class, errors = "transfer_not_found peer_unavailable transfer_timeout")
+    Object cancelTransfer(@PathVariable String id) {
         Transfer transfer = transfers.get(id);
-        transfers.cancel(transfer);
-        return Outcomes.reply(transfers.await(transfer, Outcomes.CANCEL_WAIT_MS).thenApply(Transfer::view));
+        return Outcomes.reply(transfers.cancellations.cancel(transfer).thenApply(settled -> transfer.view()));
     }
 }

@@ -2,7 +2,10 @@ package dev.boltmem.transfer;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.boltmem.peer.Transport;
+import dev.boltmem.link.Transport;
+import dev.boltmem.transfer.protocol.Fallback;
+import dev.boltmem.transfer.protocol.Report;
+import dev.boltmem.transfer.protocol.State;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;

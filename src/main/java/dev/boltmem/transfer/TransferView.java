@@ -2,15 +2,18 @@ package dev.boltmem.transfer;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.boltmem.common.Problem;
-import dev.boltmem.peer.Transport;
+import dev.boltmem.link.Transport;
+import dev.boltmem.transfer.protocol.State;
+import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A transfer as users see it. */
 @JsonInclude(JsonInclude.Include.NON_NULL)
+@Schema(name = "Transfer")
 public record TransferView(
         String id,
-        String state,
+        @Schema(implementation = State.class) String state,
         Transport transport,
         List<String> route,
         Side source,

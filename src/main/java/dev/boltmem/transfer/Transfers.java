@@ -2,13 +2,13 @@ package dev.boltmem.transfer;
 
 import dev.boltmem.common.Budget;
 import dev.boltmem.common.Code;
-import dev.boltmem.common.Futures;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Text;
-import dev.boltmem.common.Threads;
-import dev.boltmem.common.Timers;
+import dev.boltmem.concurrent.Futures;
+import dev.boltmem.concurrent.Threads;
+import dev.boltmem.concurrent.Timers;
 import dev.boltmem.memory.Allocator;
 import dev.boltmem.mesh.Topology;
 import dev.boltmem.peer.Peer;
@@ -16,6 +16,22 @@ import dev.boltmem.peer.PeerService;
 import dev.boltmem.peer.Peers;
 import dev.boltmem.region.Regions;
 import dev.boltmem.region.Waits;
+import dev.boltmem.transfer.protocol.Lease;
+import dev.boltmem.transfer.protocol.Order;
+import dev.boltmem.transfer.protocol.Report;
+import dev.boltmem.transfer.protocol.TransferProtocol;
+import dev.boltmem.transfer.protocol.TransferRequest;
+import dev.boltmem.transfer.receive.DestinationCleanup;
+import dev.boltmem.transfer.receive.Follows;
+import dev.boltmem.transfer.receive.Receiver;
+import dev.boltmem.transfer.receive.Resolver;
+import dev.boltmem.transfer.relay.Buffers;
+import dev.boltmem.transfer.relay.Relay;
+import dev.boltmem.transfer.relay.RelayLinks;
+import dev.boltmem.transfer.schedule.Dispatchers;
+import dev.boltmem.transfer.source.Leases;
+import dev.boltmem.transfer.source.LocalLink;
+import dev.boltmem.transfer.source.SourceWatches;
 import dev.boltmem.wire.Rpc;
 import io.micrometer.core.instrument.Clock;
 import io.micrometer.core.instrument.Gauge;
@@ -26,17 +42,19 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Accepts transfers, hands each to its destination's node, and keeps track of them. */
 public final class Transfers implements AutoCloseable {
     private static final long CHECK_PERIOD_MS = 100;
     private static final long DRAIN_MS = 3000;
 
+    public final Cancellations cancellations;
+
     private final NodeIdentity self;
     private final Peers peers;
     private final Leases leases;
     private final Timers timers;
-    private final Clock clock;
     private final List<Runnable> closers;
     private final Receiver receiver;
     private final TransferMetrics metrics;
@@ -53,31 +71,32 @@ public final class Transfers implements AutoCloseable {
             Regions regions,
             Waits waits,
             Allocator allocator,
+            Buffers buffers,
             Peers peers,
             Topology topology,
             Leases leases,
             Timers timers,
-            Clock clock,
             MeterRegistry meters) {
         this.self = self;
         this.peers = peers;
         this.leases = leases;
         this.timers = timers;
-        this.clock = clock;
-        Disposal disposal = new Disposal(regions, waits);
+        Clock clock = timers.clock();
+        DestinationCleanup cleanup = new DestinationCleanup(regions, waits);
         SourceWatches watches = new SourceWatches(regions);
-        Follows follows = new Follows(watches, disposal);
+        Follows follows = new Follows(watches, cleanup);
         LocalLink localLink = new LocalLink(leases, allocator);
         Dispatchers dispatchers = new Dispatchers(localLink, timers, clock);
-        Resolver resolver = new Resolver(regions, peers, leases, disposal, timers);
-        Relay relay = new Relay(peers, regions, leases, dispatchers, clock);
+        Resolver resolver = new Resolver(regions, peers, leases, cleanup, timers);
+        Relay relay = new Relay(peers, buffers, leases, dispatchers, clock);
         RelayLinks relayLinks = new RelayLinks(self, topology, relay);
         topology.onChange(relayLinks::refreshAll);
-        receiver = new Receiver(regions, resolver, follows, disposal, dispatchers, queue, timers, clock);
+        receiver = new Receiver(regions, resolver, follows, cleanup, dispatchers, queue, timers);
+        cancellations = new Cancellations(receiver, peers, timers);
         metrics = new TransferMetrics(meters);
         List.<PeerService>of(leases, watches, follows, dispatchers, relay, relayLinks, receiver, this::attach)
                 .forEach(peers::addService);
-        closers = List.of(receiver::close, dispatchers::close, relay::close, resolver::close, localLink::close);
+        closers = List.of(receiver::close, dispatchers::close, resolver::close, localLink::close);
         Gauge.builder("boltmem.transfers.running", history, all -> all.running().size())
                 .description("Transfers that this node accepted and that have not ended")
                 .register(meters);
@@ -101,22 +120,26 @@ public final class Transfers implements AutoCloseable {
         return submit(id -> request.checked(id, self.name()));
     }
 
-    /** Takes the order for a given id. May block for a moment, if a node has no session yet. */
-    CompletableFuture<Transfer> submit(Function<String, Order> orderFor) {
+    /** Takes the order for a given id. */
+    public CompletableFuture<Transfer> submit(Function<String, Order> orderFor) {
+        Order order = orderFor.apply(self.id('t', lastSequence.incrementAndGet()));
+        if (!peers.isSelf(order.destination().node())) {
+            return peers.reach(order.destination().node()).thenCompose(runner -> accept(order, runner));
+        }
+        return peers.isSelf(order.source().node())
+                ? accept(order, null)
+                : peers.reach(order.source().node()).thenCompose(source -> accept(order, null));
+    }
+
+    private CompletableFuture<Transfer> accept(Order order, @Nullable Peer runner) {
         if (closing) {
             throw shuttingDown();
-        }
-        Order order = orderFor.apply(self.id('t', lastSequence.incrementAndGet()));
-        String destinationNode = order.destination().node();
-        Peer runner = peers.isSelf(destinationNode) ? null : peers.reach(destinationNode);
-        if (runner == null && !peers.isSelf(order.source().node())) {
-            peers.reach(order.source().node());
         }
         Lease lease = runner != null && peers.isSelf(order.source().node())
                 ? leases.open(runner, order.source().region(), order.id())
                 : null;
         Runnable closeLease = lease == null ? () -> {} : () -> leases.close(lease.number());
-        Transfer transfer = new Transfer(order, runner, clock, ended -> {
+        Transfer transfer = new Transfer(order, runner, Clock.SYSTEM, ended -> {
             closeLease.run();
             history.markEnded(ended);
             metrics.record(ended.report(), ended.durationNanos());
@@ -131,6 +154,10 @@ public final class Transfers implements AutoCloseable {
                 refused -> {
                     // A link or a peer that lets it down is worth recording; a mistake in the request is not.
                     if (refused.code().status() == Code.LINK_FAILED.status()) {
+                        // Only a session that has ended leaves it open whether the other node began.
+                        if (runner == null || refused.code() != Code.PEER_UNAVAILABLE) {
+                            transfer.markSettled();
+                        }
                         transfer.giveUp(refused);
                     } else {
                         closeLease.run();
@@ -177,7 +204,7 @@ public final class Transfers implements AutoCloseable {
     }
 
     /** Completes when a future of the caller's own does, or the time is up. If too many wait already, that is at once. */
-    CompletableFuture<Void> awaitAtMost(Supplier<CompletableFuture<?>> end, long waitMs) {
+    public CompletableFuture<Void> awaitAtMost(Supplier<CompletableFuture<?>> end, long waitMs) {
         if (waitMs == 0 || !waiters.tryAcquire()) {
             return CompletableFuture.completedFuture(null);
         }
@@ -191,20 +218,12 @@ public final class Transfers implements AutoCloseable {
         return over;
     }
 
-    void cancel(Transfer transfer) {
-        if (transfer.runner == null) {
-            receiver.cancel(transfer.id, null);
-        } else {
-            transfer.runner.rpc().tell(TransferProtocol.CANCEL, new TransferProtocol.TransferRef(transfer.id));
-        }
-    }
-
     /** The destination's node keeps a transfer's timeout, unless it is that node that has stopped. */
     private void giveUpOnSilentPeers() {
         for (Transfer transfer : history.running()) {
             Peer runner = transfer.runner;
             if (runner != null && runner.silentForMs() > transfer.timeoutMs + 2L * Peer.HEARTBEAT_MS) {
-                cancel(transfer);
+                cancellations.request(transfer);
                 transfer.giveUp(Problem.of(
                         Code.TRANSFER_TIMEOUT,
                         "Peer %s has been silent for longer than timeoutMs, %d. See GET /peers.",

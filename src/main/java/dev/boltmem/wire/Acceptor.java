@@ -1,6 +1,6 @@
 package dev.boltmem.wire;
 
-import dev.boltmem.common.Threads;
+import dev.boltmem.concurrent.Threads;
 import dev.boltmem.platform.NativeListener;
 import dev.boltmem.platform.NativeSocket;
 import java.io.IOException;
@@ -22,11 +22,11 @@ public final class Acceptor implements AutoCloseable {
     public Acceptor(
             String name,
             NativeListener listener,
-            int mostAtOnce,
+            int maxAtOnce,
             Consumer<NativeSocket> serve,
             Consumer<NativeSocket> refuse) {
         this.listener = listener;
-        Semaphore room = new Semaphore(mostAtOnce);
+        Semaphore room = new Semaphore(maxAtOnce);
         thread = Threads.start(
                 name + "-accept",
                 () -> acceptAll(name, socket -> {
@@ -34,13 +34,18 @@ public final class Acceptor implements AutoCloseable {
                         refuse.accept(socket);
                         return;
                     }
-                    Threads.start(name, () -> {
-                        try {
-                            serve.accept(socket);
-                        } finally {
-                            room.release();
-                        }
-                    });
+                    try {
+                        Threads.start(name, () -> {
+                            try {
+                                serve.accept(socket);
+                            } finally {
+                                room.release();
+                            }
+                        });
+                    } catch (OutOfMemoryError noThread) {
+                        room.release();
+                        refuse.accept(socket);
+                    }
                 }));
     }
 

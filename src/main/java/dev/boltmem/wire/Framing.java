@@ -50,17 +50,13 @@ public enum Framing {
     public abstract byte[] wrap(byte[] frame);
 
     /** Returns a frame without its length. */
-    public byte[] read(NativeSocket socket, int mostBytes, int timeoutMs) throws IOException {
-        return readBytes(socket, readLength(socket, mostBytes, timeoutMs), timeoutMs);
-    }
-
-    int readLength(NativeSocket socket, int mostBytes, int timeoutMs) throws IOException {
+    public byte[] read(NativeSocket socket, int maxBytes, int timeoutMs) throws IOException {
         long length = Integer.toUnsignedLong(
                 ByteBuffer.wrap(readBytes(socket, WORD, timeoutMs)).getInt());
-        if (length > mostBytes) {
-            throw new ProtocolException("a frame of " + length + " bytes is above the limit of " + mostBytes);
+        if (length > maxBytes) {
+            throw new ProtocolException("a frame of " + length + " bytes is above the limit of " + maxBytes);
         }
-        return (int) length;
+        return readBytes(socket, (int) length, timeoutMs);
     }
 
     abstract byte[] readBytes(NativeSocket socket, int length, int timeoutMs) throws IOException;

@@ -30,7 +30,7 @@ public final class Message {
     public static final Empty EMPTY = new Empty();
 
     private static final Pattern HEAD = Pattern.compile("([A-Za-z.]{1,32}) (\\d{1,18})\n");
-    private static final int LONGEST_HEAD = 52;
+    private static final int MAX_HEAD_BYTES = 52;
     private static final ObjectReader TOLERANT =
             Json.MAPPER.reader().without(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES);
 
@@ -57,22 +57,13 @@ public final class Message {
                 .array();
     }
 
-    public static Message read(NativeSocket socket, int mostBytes, int timeoutMs) throws IOException {
-        return decode(readFrame(socket, mostBytes, timeoutMs));
-    }
-
-    /** Reads a four-byte length and that many bytes. */
-    public static byte[] readFrame(NativeSocket socket, int mostBytes, int timeoutMs) throws IOException {
-        return socket.read(readLength(socket, mostBytes, timeoutMs), timeoutMs);
-    }
-
-    public static int readLength(NativeSocket socket, int mostBytes, int timeoutMs) throws IOException {
-        return Framing.PLAIN.readLength(socket, mostBytes, timeoutMs);
+    public static Message read(NativeSocket socket, int maxBytes, int timeoutMs) throws IOException {
+        return decode(Framing.PLAIN.read(socket, maxBytes, timeoutMs));
     }
 
     /** Takes a frame without its length. */
     public static Message decode(byte[] frame) throws ProtocolException {
-        String start = new String(frame, 0, Math.min(frame.length, LONGEST_HEAD), StandardCharsets.ISO_8859_1);
+        String start = new String(frame, 0, Math.min(frame.length, MAX_HEAD_BYTES), StandardCharsets.ISO_8859_1);
         Matcher head = HEAD.matcher(start);
         if (!head.lookingAt()) {
             throw new ProtocolException("a frame must start with the line \"OP ID\", not " + Text.quote(start));

@@ -3,7 +3,7 @@ package dev.boltmem.wire;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.Sizes;
 import dev.boltmem.common.Text;
-import dev.boltmem.common.Threads;
+import dev.boltmem.concurrent.Threads;
 import dev.boltmem.platform.Descriptor;
 import dev.boltmem.platform.NativeSocket;
 import java.io.IOException;
@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Sends frames in order without ever blocking the caller. What the socket cannot take at once waits for a thread. */
 public final class Outbox {
-    private static final long MOST_WAITING_BYTES = Limits.TRANSFER_BODY_BYTES + Limits.QUEUED_TRANSFER_BYTES;
+    private static final long MAX_WAITING_BYTES = Limits.TRANSFER_BODY_BYTES + Limits.QUEUED_TRANSFER_BYTES;
     private static final int WRITE_TIMEOUT_MS = 120_000;
 
     @SuppressWarnings("ArrayRecordComponent")
@@ -47,7 +47,7 @@ public final class Outbox {
     }
 
     private void queue(Waiting waiting) throws IOException {
-        if (waitingBytes + waiting.frame().length > MOST_WAITING_BYTES) {
+        if (waitingBytes + waiting.frame().length > MAX_WAITING_BYTES) {
             throw new IOException(Sizes.format(waitingBytes) + " of messages have not been read");
         }
         waitingBytes += waiting.frame().length;

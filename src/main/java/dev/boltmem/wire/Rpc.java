@@ -3,12 +3,11 @@ package dev.boltmem.wire;
 import static java.util.Objects.requireNonNull;
 
 import dev.boltmem.common.Code;
-import dev.boltmem.common.Futures;
 import dev.boltmem.common.Limits;
-import dev.boltmem.common.ParsingRoom;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Text;
-import dev.boltmem.common.Timers;
+import dev.boltmem.concurrent.Futures;
+import dev.boltmem.concurrent.Timers;
 import dev.boltmem.platform.Descriptor;
 import dev.boltmem.platform.NativeSocket;
 import java.io.IOException;
@@ -23,12 +22,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Calls and notices in both directions over one socket. Handlers run on the reading thread, and must not block. */
 public final class Rpc {
-    private static final int MOST_FRAME_BYTES = Limits.TRANSFER_BODY_BYTES;
-    private static final int LARGE_FRAME_BYTES = 256 << 10;
-    /** Heartbeats wait behind the frame, so this is less than the silence after which a peer is down. */
-    private static final long TURN_WAIT_MS = 2000;
-
-    private static final int MOST_PENDING_CALLS = 65_536;
+    private static final int MAX_FRAME_BYTES = Limits.TRANSFER_BODY_BYTES;
+    private static final int MAX_PENDING_CALLS = 65_536;
 
     private final NativeSocket socket;
     private final Framing framing;
@@ -103,9 +98,9 @@ public final class Rpc {
     }
 
     public <Q, R> CompletableFuture<R> call(Op<Q, R> op, Q request, long timeoutMs) {
-        if (pending.size() >= MOST_PENDING_CALLS) {
+        if (pending.size() >= MAX_PENDING_CALLS) {
             return CompletableFuture.failedFuture(
-                    Problem.of(Code.LIMIT_EXCEEDED, "%s has %d calls to answer.", other, MOST_PENDING_CALLS));
+                    Problem.of(Code.LIMIT_EXCEEDED, "%s has %d calls to answer.", other, MAX_PENDING_CALLS));
         }
         long id = lastId.incrementAndGet();
         CompletableFuture<Message> reply = new CompletableFuture<>();
@@ -149,16 +144,8 @@ public final class Rpc {
         return framing.wrap(Message.encode(op, id, body));
     }
 
-    /** Many peers may each send their largest message at once, so those take turns. */
     private void receive(int timeoutMs) throws IOException {
-        int length = framing.readLength(socket, MOST_FRAME_BYTES, timeoutMs);
-        if (framing == Framing.PLAIN || length <= LARGE_FRAME_BYTES) {
-            dispatch(Message.decode(framing.readBytes(socket, length, timeoutMs)));
-            return;
-        }
-        try (ParsingRoom.Turn ignored = ParsingRoom.enterAnyway(length, ParsingRoom.SEGMENTS, TURN_WAIT_MS)) {
-            dispatch(Message.decode(framing.readBytes(socket, length, timeoutMs)));
-        }
+        dispatch(Message.decode(framing.read(socket, MAX_FRAME_BYTES, timeoutMs)));
     }
 
     private void dispatch(Message message) {

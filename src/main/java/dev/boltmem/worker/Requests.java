@@ -1,88 +1,76 @@
 package dev.boltmem.worker;
 
-import dev.boltmem.common.Budget;
 import dev.boltmem.common.Limits;
-import dev.boltmem.common.ParsingRoom;
 import dev.boltmem.common.Problem;
+import dev.boltmem.platform.Descriptor;
 import dev.boltmem.platform.NativeSocket;
 import dev.boltmem.wire.Message;
 import java.io.IOException;
-import java.util.function.Function;
+import java.net.ProtocolException;
+import java.net.SocketTimeoutException;
 import org.jspecify.annotations.Nullable;
 
-/** Reads workers' requests, and bounds the heap that the large ones take on all connections together. */
+/** Reads requests from the Unix socket, and writes their replies. */
 final class Requests {
-    /** Up to this, a frame counts as part of its connection. */
-    static final int SMALL_BYTES = 4096;
+    @FunctionalInterface
+    interface Answerer {
+        void answer(Message request) throws IOException;
+    }
 
-    private static final long PARSING_WAIT_MS = 20_000;
+    /** Requests come in bursts, and waking for one takes longer than serving it. */
+    static final int BUSY_POLL_MICROS = 300;
 
-    private final Budget room =
-            new Budget("Large frames on the socket", Limits.WORKER_FRAMES_BYTES, "Send fewer at once");
+    /** A worker may be idle or stopped for any time. */
+    static final int UNTIL_CLOSED_MS = Integer.MAX_VALUE;
 
-    /** Keeps its room until it is closed. One that found none has only the start of its frame. */
-    final class Request implements AutoCloseable {
-        private final Message message;
-        private final int roomBytes;
-        private final @Nullable Problem refusal;
+    private static final int FINAL_ERROR_MS = 100;
 
-        private Request(Message message, int roomBytes, @Nullable Problem refusal) {
-            this.message = message;
-            this.roomBytes = roomBytes;
-            this.refusal = refusal;
+    private Requests() {}
+
+    /** Whatever the answerer throws, short of a failed write, becomes the reply. */
+    static void answerNext(NativeSocket socket, Answerer answerer) throws IOException {
+        Message request = next(socket);
+        try {
+            answerer.answer(request);
+        } catch (RuntimeException | Error failure) {
+            send(socket, request, Message.ERROR, Problem.from(failure).body(), null);
         }
+    }
 
-        String op() {
-            return message.op();
-        }
-
-        long id() {
-            return message.id();
-        }
-
-        /** The work must not wait for the worker, as other large requests may be waiting for it. */
-        <T> T serve(Function<Message, T> work) {
-            if (refusal != null) {
-                throw refusal;
-            }
-            try (ParsingRoom.@Nullable Turn ignored =
-                    roomBytes == 0 ? null : ParsingRoom.enter(roomBytes, ParsingRoom.ANY_JSON, PARSING_WAIT_MS)) {
-                return work.apply(message);
-            }
-        }
-
-        @Override
-        public void close() {
-            if (roomBytes > 0) {
-                room.giveBack(roomBytes);
+    private static Message next(NativeSocket socket) throws IOException {
+        while (true) {
+            try {
+                return Message.read(socket, Limits.WORKER_FRAME_BYTES, UNTIL_CLOSED_MS);
+            } catch (SocketTimeoutException idleForWeeks) {
+                // Still connected.
             }
         }
     }
 
-    Request read(NativeSocket socket, int timeoutMs) throws IOException {
-        int length = Message.readLength(socket, Limits.WORKER_FRAME_BYTES, timeoutMs);
-        if (length <= SMALL_BYTES) {
-            return new Request(Message.decode(socket.read(length, timeoutMs)), 0, null);
-        }
-        try {
-            room.take(length);
-        } catch (Problem full) {
-            return new Request(skip(socket, length, timeoutMs), 0, full);
-        }
-        try {
-            return new Request(Message.decode(socket.read(length, timeoutMs)), length, null);
-        } catch (IOException | RuntimeException unread) {
-            room.giveBack(length);
-            throw unread;
+    static void reply(NativeSocket socket, Message request, Object body, @Nullable Descriptor attached)
+            throws IOException {
+        send(socket, request, Message.OK, body, attached);
+    }
+
+    private static void send(
+            NativeSocket socket, Message request, String op, Object body, @Nullable Descriptor attached)
+            throws IOException {
+        if (request.id() != 0 || attached != null) {
+            socket.write(Message.encode(op, request.id(), body), 0, attached, UNTIL_CLOSED_MS);
         }
     }
 
-    /** Closing the connection instead would end the worker's holds. */
-    private static Message skip(NativeSocket socket, int length, int timeoutMs) throws IOException {
-        Message start = Message.decode(socket.read(SMALL_BYTES, timeoutMs));
-        for (int left = length - SMALL_BYTES; left > 0; left -= SMALL_BYTES) {
-            socket.read(Math.min(left, SMALL_BYTES), timeoutMs);
+    /** Says why the connection ends, unless the connection itself is what failed. */
+    static void sendFinalError(NativeSocket socket, Throwable failure) {
+        if (failure instanceof ProtocolException) {
+            sendFinalError(socket, Problem.invalid("Bad frame: %s.", failure.getMessage()));
+        } else if (!(failure instanceof IOException)) {
+            try {
+                socket.write(
+                        Message.encode(Message.ERROR, 0, Problem.from(failure).body()), FINAL_ERROR_MS);
+            } catch (IOException gone) {
+                // Nobody is left to tell.
+            }
         }
-        return start;
     }
 }

@@ -2,7 +2,7 @@ package dev.boltmem.worker;
 
 import dev.boltmem.common.Code;
 import dev.boltmem.common.Problem;
-import dev.boltmem.common.SparingLog;
+import dev.boltmem.common.RateLimitedLog;
 import io.micrometer.core.instrument.Clock;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -17,7 +17,7 @@ final class SocketAccess {
 
     private final long brokerUser;
     private final boolean openToGroup;
-    private final SparingLog refusals = new SparingLog(LOG::warn, Clock.SYSTEM);
+    private final RateLimitedLog refusals = new RateLimitedLog(LOG::warn, Clock.SYSTEM);
 
     SocketAccess(long brokerUser, boolean openToGroup) {
         this.brokerUser = brokerUser;

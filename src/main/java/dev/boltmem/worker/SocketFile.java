@@ -12,12 +12,12 @@ import java.nio.channels.FileChannel;
 import java.nio.channels.OverlappingFileLockException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.nio.file.attribute.PosixFileAttributeView;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.util.Map;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The Unix socket's place in the file system, which one broker has at a time. */
@@ -27,66 +27,105 @@ public final class SocketFile implements AutoCloseable {
     private static final int TYPE_BITS = 0xF000;
 
     private final Path path;
-    private final FileChannel lock;
-    private final NativeListener listener;
+    private final @Nullable String group;
+    private final SocketFolder folder;
+    private Claimed<FileChannel> lock;
+    private Claimed<NativeListener> socket;
 
-    private SocketFile(Path path, FileChannel lock, NativeListener listener) {
+    /** What is open on a file. While it is, the file's key cannot pass to another file. */
+    private record Claimed<T>(T open, Path path, Object fileKey) {
+        boolean isStillThere() throws IOException {
+            try {
+                return fileKey.equals(keyOf(path));
+            } catch (NoSuchFileException removed) {
+                return false;
+            }
+        }
+    }
+
+    private SocketFile(Path path, @Nullable String group) throws IOException {
         this.path = path;
-        this.lock = lock;
-        this.listener = listener;
+        this.group = group;
+        folder = SocketFolder.at(requireNonNull(path.getParent()));
+        lock = lock(path);
+        try {
+            socket = bind(path, group);
+        } catch (IOException failure) {
+            lock.open().close();
+            throw failure;
+        }
     }
 
     /** In a folder that only this user can enter. Brokers on different REST ports get different sockets. */
     public static Path defaultPath(int restPort) throws IOException {
         // Not under the temporary folder of macOS, whose name alone takes half of what a socket's path may have.
         Path folder = Path.of("/tmp/boltmem-" + Os.userId());
-        Files.createDirectories(
-                folder, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
-        Map<String, Object> found =
-                Files.readAttributes(folder, "unix:uid,mode,isDirectory", LinkOption.NOFOLLOW_LINKS);
-        if (!Objects.equals(found.get("uid"), (int) Os.userId())
-                || !Objects.equals(found.get("isDirectory"), true)
-                || ((int) requireNonNull(found.get("mode")) & 0x3f) != 0) {
-            throw new IOException(folder + " is not a private folder of this user. Remove it, or set boltmem.socket");
-        }
+        SocketFolder.makePrivate(folder);
         String suffix = restPort == 0 ? "-pid" + ProcessHandle.current().pid() : "-" + restPort;
         return folder.resolve("boltmem" + (restPort == DEFAULT_PORT ? "" : suffix) + ".sock");
     }
 
     /** Replaces a socket that a dead broker left. With a group, its members may connect too. */
     public static SocketFile claim(Path path, @Nullable String group) throws IOException {
-        int mostBytes = Os.isMac() ? 103 : 107;
+        int maxBytes = Os.isMac() ? 103 : 107;
         int bytes = path.toString().getBytes(UTF_8).length;
-        if (bytes > mostBytes) {
-            throw new IOException("The socket's path has " + bytes + " bytes, and the system allows " + mostBytes + ": "
+        if (bytes > maxBytes) {
+            throw new IOException("The socket's path has " + bytes + " bytes, and the system allows " + maxBytes + ": "
                     + path + ". Set a shorter boltmem.socket");
         }
-        Files.createDirectories(requireNonNull(path.getParent()));
-        FileChannel lock = lock(path);
+        return new SocketFile(path, group);
+    }
+
+    /** Claims again whatever has been removed, with the same checks. Returns true if there is a new listener. */
+    synchronized boolean restore() throws IOException {
+        if (!lock.isStillThere()) {
+            folder.restore();
+            Claimed<FileChannel> earlier = lock;
+            lock = lock(path);
+            earlier.open().close();
+        }
+        if (socket.isStillThere()) {
+            return false;
+        }
+        folder.restore();
+        socket = bind(path, group);
+        return true;
+    }
+
+    private static Object keyOf(Path file) throws IOException {
+        return requireNonNull(
+                Files.readAttributes(file, BasicFileAttributes.class).fileKey());
+    }
+
+    private static Claimed<FileChannel> lock(Path path) throws IOException {
+        Path file = Path.of(path + ".lock");
+        FileChannel lock = FileChannel.open(file, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
         try {
-            removeStale(path);
-            SocketFile file = new SocketFile(path, lock, NativeListener.at(path));
-            file.restrictTo(group);
-            return file;
+            if (lock.tryLock() != null) {
+                return new Claimed<>(lock, file, keyOf(file));
+            }
+        } catch (OverlappingFileLockException heldInThisProcess) {
+            // The same as a lock that another process holds.
         } catch (IOException failure) {
             lock.close();
             throw failure;
         }
-    }
-
-    private static FileChannel lock(Path path) throws IOException {
-        FileChannel lock =
-                FileChannel.open(Path.of(path + ".lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
-        try {
-            if (lock.tryLock() != null) {
-                return lock;
-            }
-        } catch (OverlappingFileLockException heldInThisProcess) {
-            // The same as a lock that another process holds.
-        }
         lock.close();
         throw new IOException(
                 "Another broker is using the socket " + path + ". Stop it, or set another boltmem.socket");
+    }
+
+    private static Claimed<NativeListener> bind(Path path, @Nullable String group) throws IOException {
+        removeStale(path);
+        NativeListener listener = NativeListener.at(path);
+        try {
+            restrict(path, group);
+            return new Claimed<>(listener, path, keyOf(path));
+        } catch (IOException failure) {
+            listener.close();
+            Files.deleteIfExists(path);
+            throw failure;
+        }
     }
 
     private static void removeStale(Path path) throws IOException {
@@ -98,14 +137,18 @@ public final class SocketFile implements AutoCloseable {
         }
         try {
             NativeSocket.connect(path, 1000).close();
-        } catch (NativeException nobodyListens) {
+        } catch (NativeException failure) {
+            if (!failure.is("ECONNREFUSED")) {
+                throw new IOException(
+                        "Cannot tell whether a program listens on " + path + ": " + failure.getMessage(), failure);
+            }
             Files.delete(path);
             return;
         }
         throw new IOException("Another program is listening on " + path + ". Set another boltmem.socket");
     }
 
-    private void restrictTo(@Nullable String group) throws IOException {
+    private static void restrict(Path path, @Nullable String group) throws IOException {
         try {
             if (group != null) {
                 Files.getFileAttributeView(path, PosixFileAttributeView.class)
@@ -116,7 +159,6 @@ public final class SocketFile implements AutoCloseable {
             Files.setPosixFilePermissions(
                     path, PosixFilePermissions.fromString(group == null ? "rw-------" : "rw-rw----"));
         } catch (IOException failure) {
-            close();
             throw new IOException(
                     "Cannot give " + path + " to the group " + group + " (boltmem.socket-group), which must exist and"
                             + " have this user as a member: " + failure,
@@ -128,16 +170,22 @@ public final class SocketFile implements AutoCloseable {
         return path;
     }
 
-    NativeListener listener() {
-        return listener;
+    synchronized NativeListener listener() {
+        return socket.open();
     }
 
+    /** Leaves the path alone if another broker has claimed it. */
     @Override
-    public void close() throws IOException {
-        if (lock.isOpen()) {
-            listener.close();
-            Files.deleteIfExists(path);
-            lock.close();
+    public synchronized void close() throws IOException {
+        if (lock.open().isOpen()) {
+            try {
+                if (socket.isStillThere()) {
+                    Files.deleteIfExists(path);
+                }
+            } finally {
+                socket.open().close();
+                lock.open().close();
+            }
         }
     }
 }

@@ -1,7 +1,7 @@
 package dev.boltmem.worker;
 
 import dev.boltmem.region.CreateRequest;
-import dev.boltmem.region.RegionView;
+import dev.boltmem.region.view.RegionView;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

@@ -3,14 +3,15 @@ package dev.boltmem.worker;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Text;
+import dev.boltmem.platform.Descriptor;
 import dev.boltmem.region.Hold;
 import dev.boltmem.region.Holder;
 import dev.boltmem.region.NewRegion;
 import dev.boltmem.region.Owner;
 import dev.boltmem.region.Region;
-import dev.boltmem.region.RegionView;
-import dev.boltmem.region.RegionViews;
 import dev.boltmem.region.Regions;
+import dev.boltmem.region.view.RegionView;
+import dev.boltmem.region.view.RegionViews;
 import dev.boltmem.wire.Message;
 import java.util.HashMap;
 import java.util.List;
@@ -21,17 +22,19 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What one worker holds and owns, and the operations that change it. One thread uses it. */
-final class WorkerSession implements AutoCloseable {
+final class WorkerSession {
     private final Owner owner;
     private final Regions regions;
     private final RegionViews views;
     private final Map<Long, Hold> holds = new HashMap<>();
+    private final ManifestsRead manifests;
     private long lastHold;
 
     WorkerSession(Owner owner, Regions regions, RegionViews views) {
         this.owner = owner;
         this.regions = regions;
         this.views = views;
+        manifests = new ManifestsRead(regions);
     }
 
     Object serve(Message request) {
@@ -41,8 +44,8 @@ final class WorkerSession implements AutoCloseable {
             case "describe" -> views.of(holdIn(request, holds::get).region());
             case "keep" -> keep(request.strictBody(WorkerProtocol.Keep.class));
             case "release" -> done(holdIn(request, holds::remove)::close);
-            case "delete" -> done(() -> Regions.awaitKeys(regions.delete(regions.get(refIn(request)))));
-            case "leave" -> done(() -> regions.deleteOwnedBy(owner));
+            case "delete" -> done(() -> delete(regions.get(refIn(request))));
+            case "leave" -> done(this::deleteOwned);
             default -> throw Problem.invalid("Unknown operation %s.", Text.quote(request.op()));
         };
     }
@@ -51,14 +54,27 @@ final class WorkerSession implements AutoCloseable {
         NewRegion region = Problem.required("region", request.region())
                 .checked(Objects.requireNonNullElse(request.zeroed(), true), owner);
         checkRoomForHold();
-        return listed(regions.create(region, Holder.worker(owner)));
+        Hold hold = regions.create(region, Holder.worker(owner));
+        manifests.forget(hold.region());
+        return listed(hold);
     }
 
     private WorkerProtocol.Held open(String ref) {
         checkRoomForHold();
         Hold hold = regions.open(ref, Holder.worker(owner));
+        try {
+            manifests.opening(hold.region());
+        } catch (Problem replaced) {
+            hold.close();
+            throw replaced;
+        }
         hold.region().countUse();
         return listed(hold);
+    }
+
+    private void delete(Region region) {
+        manifests.forget(region);
+        Regions.awaitKeys(regions.delete(region));
     }
 
     private RegionView keep(WorkerProtocol.Keep request) {
@@ -100,9 +116,15 @@ final class WorkerSession implements AutoCloseable {
         return Message.EMPTY;
     }
 
-    @Override
-    public void close() {
+    void shareWithChild(Descriptor pipe, ForkedChildren children) {
+        children.add(pipe, owner, holds.values());
+    }
+
+    void deleteOwned() {
         regions.deleteOwnedBy(owner);
+    }
+
+    void releaseAll() {
         holds.values().forEach(Hold::close);
         holds.clear();
     }

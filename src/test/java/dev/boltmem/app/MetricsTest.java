@@ -23,9 +23,9 @@ class MetricsTest {
                     a.delete("/regions/held").expect(204);
                     assertThat(Stream.of("live", "draining", "free", "unmapped")
                                     .map(state -> a.metric("boltmem_memory_bytes", "state='" + state + "'") / MIB))
-                            .containsExactly(3.0, 1.0, 60.0, 192.0);
+                            .containsExactly(3.0, 1.0, 5.0, 247.0);
                 }
-                assertThat(a.metric("boltmem_memory_largest_free_bytes")).isEqualTo(192.0 * MIB);
+                assertThat(a.metric("boltmem_memory_largest_free_bytes")).isEqualTo(247.0 * MIB);
                 assertThat(a.metric("boltmem_regions")).isOne();
                 assertThat(a.metric("boltmem_registrations_total", "kind='verbs'", "outcome='unavailable'"))
                         .isOne();

@@ -27,6 +27,7 @@ class StartupTest {
                     boltmem.cluster-secret=short    | has 5 characters, and needs 32
                     boltmem.capcity=1GB             | boltmem.capcity is not a setting
                     boltmem.capacity=plenty         | boltmem.capacity must be a number of bytes
+                    boltmem.idle-slab-timeout=60    | must be at least 1s
                     boltmem.peers=http://b:7471     | not HOST:PORT
                     boltmem.token-file=/no/such     | boltmem.token-file names a missing file
                     boltmem.token-file=/tmp         | /tmp, which cannot be read

@@ -8,7 +8,7 @@ import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.util.function.LongSupplier;
 
-/** The Java end of bench/java_rounds.py: each line of input asks for one round, and gets its nanoseconds. */
+/** The Java end of bench/harness/java_rounds.py: each line of input asks for one round, and gets its nanoseconds. */
 public final class Rounds {
     private final PrintStream answers = System.out;
 

@@ -1,7 +1,6 @@
 package dev.boltmem.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.TestInstance.Lifecycle.PER_CLASS;
 
 import dev.boltmem.client.Checkpoints;
@@ -92,7 +91,7 @@ class ClusterCommandsTest {
     void unloadRemovesAModelWithItsPartsAndNothingElse() {
         assertThat(json(run("load DIR/llama --json").expect(0).out()).get("parts"))
                 .hasSize(2);
-        run("load DIR/llama").expect(5);
+        run("load DIR/llama").expect(0);
         run("create plain --size 100").expect(0);
 
         assertThat(run("unload plain llama").expect(1).err()).contains("plain is not the manifest");
@@ -114,17 +113,43 @@ class ClusterCommandsTest {
     }
 
     @Test
-    void aModelIsNamedAfterItsPath() {
-        assertThat(Stream.of(
-                                "/m/Qwen3-8B/.",
-                                "/m/Qwen3-8B.safetensors",
-                                "/m/Qwen3-8B/model.safetensors",
-                                "/m/Qwen3-8B/model.safetensors.index.json",
-                                "/m/(Qwen3 8B)",
-                                "/hub/models--Qwen--Qwen3-8B/snapshots/0a1b/model.safetensors")
-                        .map(path -> ModelName.of(Path.of(path))))
-                .containsOnly("Qwen3-8B");
-        assertThatThrownBy(() -> ModelName.of(Path.of("/"))).hasMessageContaining("--name");
+    void pushPullAndRmActOnTheWholeModel() throws IOException {
+        Files.writeString(folder.resolve("llama/config.json"), "{}");
+        run("load DIR/llama").expect(0);
+
+        run("push llama c").expect(0);
+        assertThat(run("models").expect(0).out()).containsPattern("\nllama +74\\S+ +whole +a,c +/.*/llama\n");
+        String fingerprint = run("models llama --fingerprint").expect(0).out();
+        run("rm llama").expect(0);
+        assertThat(run("ls --json").out()).isEqualTo("{\"regions\":[]}\n");
+
+        run("pull llama c").expect(0);
+        assertThat(run("models llama --fingerprint").out())
+                .startsWith("sha256:")
+                .isEqualTo(fingerprint);
+        run("rm llama --node c").expect(0);
+        assertThat(c.json("/regions").get("regions")).isEmpty();
+        run("pull llama c").expect(4);
+        assertThat(run("push llama c --as other").expect(2).err()).contains("no --as");
+    }
+
+    @Test
+    void replaceTakesThePlaceOfAnotherModelOrOfAStub() throws IOException {
+        Path other = Checkpoints.writeSharded(folder.resolve("other"), SIZE, 7);
+        InProcess.run("load", other.toString(), "--name", "llama", "--url", b.url())
+                .expect(0);
+        run("load DIR/llama").expect(0);
+        // What `push llama c` used to leave.
+        String manifestId =
+                json(run("ls llama --json").out()).at("/regions/0/id").asString();
+        run("push " + manifestId + " c").expect(0);
+
+        assertThat(run("pull llama b").expect(5).err()).contains("--replace");
+        assertThat(run("push llama --all").expect(5).err()).contains("did not reach b, c", "--replace");
+        run("push llama --all --replace").expect(0);
+
+        List.of(b, c).forEach(node -> Bytes.assertSame(node.read("llama:0"), Bytes.random(SIZE, 1)));
+        assertThat(run("push llama:0 b --replace").expect(2).err()).contains("is no model");
     }
 
     @Test

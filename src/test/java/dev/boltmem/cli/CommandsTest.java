@@ -3,6 +3,7 @@ package dev.boltmem.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.boltmem.cli.command.ExitCode;
 import dev.boltmem.client.Programs;
 import dev.boltmem.client.SharedBrokers;
 import dev.boltmem.testing.Bytes;

@@ -2,15 +2,16 @@ package dev.boltmem.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.boltmem.cli.terminal.Streams;
 import dev.boltmem.client.Programs;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 
 /** Runs a command in this JVM. */
-final class InProcess {
+public final class InProcess {
     private InProcess() {}
 
-    static Programs.Result run(String... arguments) {
+    public static Programs.Result run(String... arguments) {
         return run(new byte[0], false, arguments);
     }
 

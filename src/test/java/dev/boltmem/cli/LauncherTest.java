@@ -79,7 +79,7 @@ class LauncherTest {
     }
 
     @Test
-    void aCommandLoadsNeitherSpringNorJacksonAndKeepsTextThatIsNotAscii() throws Exception {
+    void aCommandLoadsNeitherSpringNorJacksonsMapperAndKeepsTextThatIsNotAscii() throws Exception {
         Path classes = folder.resolve("classes");
         environment.put("BOLTMEM_JAVA_OPTS", "-XX:+UseParallelGC -Xlog:class+load:file=" + classes);
         environment.put("LC_ALL", "C");
@@ -90,7 +90,7 @@ class LauncherTest {
         assertThat(HERE.json("/regions/kv").at("/labels/by").asString()).isEqualTo("Zoë");
         assertThat(Files.readString(classes))
                 .contains("picocli.")
-                .doesNotContain("org.springframework.", "tools.jackson.", "com.sun.jna.", "boltmem.doctor.");
+                .doesNotContain("org.springframework.", "tools.jackson.databind.", "com.sun.jna.", "boltmem.doctor.");
     }
 
     @Test
@@ -182,10 +182,10 @@ class LauncherTest {
         environment.put("BOLTMEM_JAVA_OPTS", "-Xmx2g");
 
         assertThat(Programs.run(environment, launcher).expect(0).out())
-                .matches("21.0.2 .*-Xmx512m .*ExitOnOutOfMemoryError .*-Xmx2g -jar .*boltmem.jar\n");
+                .matches("21.0.2 .*-Xmx4g .*ExitOnOutOfMemoryError .*-Xmx2g -jar .*boltmem.jar\n");
         assertThat(Programs.run(environment, launcher, "--version").expect(0).out())
                 .contains("TieredStopAtLevel=1")
-                .doesNotContain("-Xmx512m");
+                .doesNotContain("-Xmx4g");
     }
 
     @Test

@@ -21,7 +21,7 @@ import tools.jackson.databind.json.JsonMapper;
 /** A push skips by checksum, so both loaders must give the same bytes. */
 class SameAsPythonTest {
     private static final TestBroker HERE = SharedBrokers.HERE;
-    private static final String SCRIPT = "src/test/python/python_loader.py";
+    private static final String SCRIPT = "tests/helpers/python_loader.py";
     private static final Map<String, String> ENVIRONMENT = Map.of(
             "PYTHONPATH", "clients/python/src",
             "BOLTMEM_URL", HERE.url(),

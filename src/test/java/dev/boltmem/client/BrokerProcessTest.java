@@ -55,7 +55,7 @@ class BrokerProcessTest {
     void mapsASlabOnceAndUnmapsItWhenItIsRetired() throws IOException {
         try (Broker one = Broker.connect(options);
                 Broker other = Broker.connect(options)) {
-            Region region = one.create(RegionSpec.ofSize(MIB));
+            Region region = one.create(RegionSpec.ofSize(37 * MIB));
             region.write(0, new byte[] {1});
             try (Region same = other.open(region.id())) {
                 assertThat(same.read(0, 1)).containsExactly(1);

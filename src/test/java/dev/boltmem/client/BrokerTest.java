@@ -38,6 +38,16 @@ class BrokerTest extends ClientTestBase {
     }
 
     @Test
+    void holdsNeverListsOneThatThisConnectionHasReleased() {
+        try (Region region = broker.create(RegionSpec.ofSize(1))) {
+            for (int i = 0; i < 300; i++) {
+                broker.open(region.id()).close();
+                assertThat(broker.holds()).hasSize(1);
+            }
+        }
+    }
+
+    @Test
     void connectionsReachTheBrokerWithFieldsThatItKnows() {
         ConnectionSpec spec =
                 ConnectionSpec.of("::ffff:127.0.0.1", 17, 0).lid(0).mtu(1024).ttlSeconds(60);

@@ -3,6 +3,8 @@ package dev.boltmem.client;
 import static dev.boltmem.testing.Mutator.fuzz;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.boltmem.client.internal.model.Shard;
+import dev.boltmem.client.internal.model.TensorEntry;
 import dev.boltmem.testing.Mutator;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;

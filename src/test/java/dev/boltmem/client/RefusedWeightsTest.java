@@ -60,11 +60,23 @@ class RefusedWeightsTest extends ClientTestBase {
 
     @Test
     void aBadHeader() throws IOException {
-        for (String notJson : List.of("'a':", "'a':NaN", "'a':01", "'a':[1,]", "'\n':1", "'\\x':1", "} {")) {
+        for (String notJson : List.of(
+                "'a':",
+                "'a':NaN",
+                "'a':01",
+                "'a':[1,]",
+                "'\n':1",
+                "'\\x':1",
+                "} {",
+                "'\\u004Ł':1",
+                "'a':1e99999999999",
+                "'a':" + "1".repeat(1001))) {
             assertHeaderRefused(notJson, 0, "not JSON");
         }
         assertHeaderRefused("'\\ud800':1", 0, "half a surrogate pair");
+        assertHeaderRefused("'__metadata__':{'a':'\\ud83d\\ude00\\ude00'}", 0, "half a surrogate pair");
         assertHeaderRefused("'a':" + "[".repeat(200_000), 0, "nested too deeply");
+        assertHeaderRefused("'a':" + "[".repeat(64) + "]".repeat(64), 0, "nested too deeply");
         assertHeaderRefused(ONE + "," + ONE, 1, "'a' appears twice");
         assertHeaderRefused("'__metadata__':{'step':1}", 0, "text to text");
         assertHeaderRefused("'a':{'dtype':'U8'}", 0, "needs dtype, shape and data_offsets");

@@ -20,7 +20,7 @@ public final class Relay implements AutoCloseable {
         this(listen(), targetPort);
     }
 
-    Relay(ServerSocket listener, int targetPort) {
+    public Relay(ServerSocket listener, int targetPort) {
         this.listener = listener;
         inBackground(() -> {
             while (!listener.isClosed()) {

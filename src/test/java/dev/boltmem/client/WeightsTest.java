@@ -64,6 +64,9 @@ class WeightsTest extends ClientTestBase {
         String manifest = new String(HERE.read("m"), UTF_8);
         assertThatThrownBy(() -> load(10)).isInstanceOf(ApiException.NameTaken.class);
         broker.delete("m:1");
+        assertThatThrownBy(() -> broker.tensors("m")).isInstanceOf(ApiException.RegionNotFound.class);
+        HERE.create("m", manifest.getBytes(UTF_8));
+        remote.get("m").seal();
         assertThatThrownBy(() -> broker.tensors("m")).hasMessageContaining("m:1 of m is missing");
 
         Map.of(

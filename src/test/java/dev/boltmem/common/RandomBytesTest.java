@@ -27,7 +27,7 @@ class RandomBytesTest {
     private Optional<Long> firstDifference(byte[] received) {
         RandomBytes.Comparison comparison = bytes.compare();
         for (int at = 0; at < received.length; at += 9973) {
-            comparison.accept(Arrays.copyOfRange(received, at, Math.min(received.length, at + 9973)));
+            comparison.write(received, at, Math.min(received.length - at, 9973));
         }
         return comparison.firstDifference();
     }

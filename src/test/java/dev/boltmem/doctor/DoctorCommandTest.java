@@ -1,13 +1,14 @@
 package dev.boltmem.doctor;
 
-import static dev.boltmem.doctor.Finding.Status.BLOCKING;
-import static dev.boltmem.doctor.Finding.Status.INFO;
-import static dev.boltmem.doctor.Finding.Status.NOT_MEASURED;
-import static dev.boltmem.doctor.Finding.Status.OK;
+import static dev.boltmem.doctor.report.Finding.Status.BLOCKING;
+import static dev.boltmem.doctor.report.Finding.Status.INFO;
+import static dev.boltmem.doctor.report.Finding.Status.NOT_MEASURED;
+import static dev.boltmem.doctor.report.Finding.Status.OK;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.boltmem.common.ChildJvm;
+import dev.boltmem.doctor.report.Report;
 import dev.boltmem.platform.Os;
+import dev.boltmem.process.ChildJvm;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -89,6 +90,7 @@ class DoctorCommandTest {
         "--url=localhost:1, must look like",
         "--url=http://[, must look like",
         "--token=sécret, only printable ASCII",
+        "--ca-file=ca.pem, needs an https URL",
         "--pear=x, Unknown option"
     })
     void refusesAMistakeBeforeMeasuringAnything(String argument, String complaint) {

@@ -1,12 +1,13 @@
 package dev.boltmem.doctor;
 
-import static dev.boltmem.doctor.Finding.Status.BLOCKING;
-import static dev.boltmem.doctor.Finding.Status.INFO;
-import static dev.boltmem.doctor.Finding.Status.NOT_MEASURED;
-import static dev.boltmem.doctor.Finding.Status.OK;
-import static dev.boltmem.doctor.Finding.Status.WARNING;
+import static dev.boltmem.doctor.report.Finding.Status.BLOCKING;
+import static dev.boltmem.doctor.report.Finding.Status.INFO;
+import static dev.boltmem.doctor.report.Finding.Status.NOT_MEASURED;
+import static dev.boltmem.doctor.report.Finding.Status.OK;
+import static dev.boltmem.doctor.report.Finding.Status.WARNING;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.boltmem.doctor.report.Finding;
 import dev.boltmem.gpu.AppleDoubles;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -1,8 +1,8 @@
 package dev.boltmem.doctor;
 
-import static dev.boltmem.doctor.Finding.Status.INFO;
-import static dev.boltmem.doctor.Finding.Status.NOT_MEASURED;
-import static dev.boltmem.doctor.Finding.Status.OK;
+import static dev.boltmem.doctor.report.Finding.Status.INFO;
+import static dev.boltmem.doctor.report.Finding.Status.NOT_MEASURED;
+import static dev.boltmem.doctor.report.Finding.Status.OK;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.boltmem.platform.Os;

@@ -1,18 +1,21 @@
 package dev.boltmem.doctor;
 
-import static dev.boltmem.doctor.Finding.Status.BLOCKING;
-import static dev.boltmem.doctor.Finding.Status.NOT_MEASURED;
-import static dev.boltmem.doctor.Finding.Status.OK;
-import static dev.boltmem.doctor.Finding.Status.WARNING;
+import static dev.boltmem.doctor.report.Finding.Status.BLOCKING;
+import static dev.boltmem.doctor.report.Finding.Status.NOT_MEASURED;
+import static dev.boltmem.doctor.report.Finding.Status.OK;
+import static dev.boltmem.doctor.report.Finding.Status.WARNING;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.net.httpserver.HttpServer;
+import dev.boltmem.testing.Eventually;
 import dev.boltmem.testing.Reply;
 import dev.boltmem.testing.TestBroker;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -69,6 +72,16 @@ class DoctorWithBrokersTest {
         Machine.Run fellBack = doctor("--url=" + near.url(), "--peer=far");
         fellBack.expect("peer.pull", WARNING, "over tcp", "fell back");
         fellBack.expect("peer.bytes", OK);
+    }
+
+    @Test
+    void saysWhyARemovedSocketCannotBeRestored() throws IOException {
+        TestBroker near = start("near");
+        Path inTheWay = Files.createFile(near.socket().resolveSibling("other"));
+        Files.move(inTheWay, near.socket(), StandardCopyOption.ATOMIC_MOVE);
+        Eventually.holds(() -> near.get("/actuator/health").expect(503));
+
+        doctor("--url=" + near.url()).expect("setup.broker", WARNING, "cannot be restored", "is not a socket");
     }
 
     @Test

@@ -3,10 +3,10 @@ package dev.boltmem.doctor;
 import java.io.IOException;
 
 /** Output of macOS tools, in the forms that appear in public bug reports and projects' fixtures. */
-final class MacSamples {
-    static final String PROFILER_ARGUMENTS = "-json SPPCIDataType SPDisplaysDataType";
+public final class MacSamples {
+    public static final String PROFILER_ARGUMENTS = "-json SPPCIDataType SPDisplaysDataType";
 
-    static final String INTERFACES = """
+    public static final String INTERFACES = """
             lo0: flags=8049<UP,LOOPBACK,RUNNING,MULTICAST> mtu 16384
             \tinet 127.0.0.1 netmask 0xff000000
             en2: flags=8863<UP,BROADCAST,SMART,RUNNING,SIMPLEX,MULTICAST> mtu 1500
@@ -15,7 +15,7 @@ final class MacSamples {
             """;
 
     /** Virtual machines' bridges start at 100, and have nothing to do with Thunderbolt. */
-    static final String BRIDGES = """
+    public static final String BRIDGES = """
             bridge0: flags=8863<UP,BROADCAST,SMART,RUNNING,SIMPLEX,MULTICAST> mtu 1500
             \toptions=63<RXCSUM,TXCSUM,TSO4,TSO6>
             \tConfiguration:
@@ -31,7 +31,7 @@ final class MacSamples {
 
     private MacSamples() {}
 
-    static String powerSettings(int sleepDisabled, int sleepMinutes) {
+    public static String powerSettings(int sleepDisabled, int sleepMinutes) {
         return """
                 System-wide power settings:
                  SleepDisabled\t\t%d

@@ -3,7 +3,9 @@ package dev.boltmem.doctor;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.boltmem.common.Json;
-import dev.boltmem.common.Tools;
+import dev.boltmem.doctor.report.Finding;
+import dev.boltmem.doctor.report.Report;
+import dev.boltmem.process.Tools;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -19,7 +21,7 @@ import java.util.stream.Stream;
 import picocli.CommandLine;
 
 /** A machine for doctor to examine: its own PATH, home and system root, and a broker URL at which nothing listens. */
-final class Machine {
+public final class Machine {
     record Run(int status, String out, String err) {
         Report report() {
             return Json.MAPPER.readValue(out, Report.class);
@@ -41,7 +43,7 @@ final class Machine {
     private final Path folder;
     private final Map<String, String> environment = new HashMap<>();
 
-    Machine(Path folder) throws IOException {
+    public Machine(Path folder) throws IOException {
         this.folder = folder;
         // Other tests' link processes are not on this machine.
         script("ps", "exit 0");
@@ -53,7 +55,7 @@ final class Machine {
     }
 
     /** Each of the words is in the finding's detail or its fix. */
-    static Finding expect(Finding finding, Finding.Status status, String... words) {
+    public static Finding expect(Finding finding, Finding.Status status, String... words) {
         assertThat(finding.status()).as("%s", finding).isEqualTo(status);
         for (String word : words) {
             assertThat(finding.detail() + "\n" + finding.fix()).contains(word);
@@ -61,31 +63,31 @@ final class Machine {
         return finding;
     }
 
-    Path folder() {
+    public Path folder() {
         return folder;
     }
 
-    Map<String, String> environment() {
+    public Map<String, String> environment() {
         return environment;
     }
 
-    Tools tools() {
+    public Tools tools() {
         return new Tools(environment.get("PATH"), Duration.ofSeconds(60));
     }
 
-    Path write(String path, String text) throws IOException {
+    public Path write(String path, String text) throws IOException {
         Path file = folder.resolve(path);
         Files.createDirectories(file.getParent());
         return Files.writeString(file, text);
     }
 
-    void script(String name, String body) throws IOException {
+    public void script(String name, String body) throws IOException {
         Path script = write("bin/" + name, "#!/bin/sh\n" + body + "\n");
         Files.setPosixFilePermissions(script, PosixFilePermissions.fromString("rwx------"));
     }
 
     /** Adds a tool that prints this, but only if it is given just these arguments. */
-    void tool(String name, String arguments, String output) throws IOException {
+    public void tool(String name, String arguments, String output) throws IOException {
         Path printed = write("output/" + name, output);
         script(name, "[ \"$*\" = '" + arguments + "' ] || exit 64\nexec /bin/cat '" + printed + "'");
     }

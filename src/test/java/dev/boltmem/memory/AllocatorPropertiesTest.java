@@ -10,6 +10,7 @@ import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.common.Problem;
 import dev.boltmem.platform.MemoryHeadroom;
 import dev.boltmem.platform.RawMemory;
+import io.micrometer.core.instrument.Clock;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -62,7 +63,7 @@ class AllocatorPropertiesTest {
             @ForAll("steps") List<Step> steps) {
         long capacity = capacityPages * PAGE_BYTES;
         SlabFactory factory = factory();
-        try (Allocator allocator = new Allocator(capacity, slabPages * PAGE_BYTES, factory)) {
+        try (Allocator allocator = new Allocator(capacity, slabPages * PAGE_BYTES, factory, Clock.SYSTEM)) {
             Model model = new Model(allocator, capacity);
             factory.onRetirement(model::retired);
             for (Step step : steps) {
@@ -86,7 +87,7 @@ class AllocatorPropertiesTest {
         SplittableRandom random = new SplittableRandom(seed);
         List<Range> live = new ArrayList<>();
         int refused = 0;
-        try (Allocator allocator = new Allocator(128 * MIB, 32 * MIB, factory())) {
+        try (Allocator allocator = new Allocator(128 * MIB, 32 * MIB, factory(), Clock.SYSTEM)) {
             for (int step = 0; step < 30_000; step++) {
                 long size = random.nextInt(100) < 9 ? 11 * MIB : 1 + random.nextLong(128 << 10);
                 try {

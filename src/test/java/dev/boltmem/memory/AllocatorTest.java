@@ -8,6 +8,7 @@ import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.platform.MemoryHeadroom;
 import dev.boltmem.platform.RawMemory;
 import dev.boltmem.testing.Eventually;
+import io.micrometer.core.instrument.Clock;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -34,9 +35,13 @@ class AllocatorTest {
 
     @BeforeEach
     void start() {
+        start(16 * MIB);
+    }
+
+    private void start(long capacity) {
         SlabFactory factory = new SlabFactory(NodeIdentity.startingNow("test"), new MemoryHeadroom(root), List.of());
         factory.onRetirement(slab -> retired.add(slab.id()));
-        allocator = new Allocator(16 * MIB, 4 * MIB, factory);
+        allocator = new Allocator(capacity, 4 * MIB, factory, Clock.SYSTEM);
     }
 
     @AfterEach
@@ -97,12 +102,13 @@ class AllocatorTest {
         allocator.free(allocator.allocate(8 * MIB, true));
         assertThat(retired).isEmpty();
 
-        allocator.allocate(15 * MIB, true);
+        allocator.allocate(16 * MIB, true);
         assertThat(retired).hasSize(2).contains(small.slab().id());
     }
 
     @Test
     void aSmallRegionDoesNotPinAnOversizedSlab() {
+        start(1024 * MIB);
         Range large = allocator.allocate(8 * MIB, true);
         allocator.free(large);
         assertThat(allocator.allocate(1, true).slab()).isNotSameAs(large.slab());
@@ -124,10 +130,12 @@ class AllocatorTest {
 
     @Test
     void aLargeRangeIsZeroedToItsLastByteAndNoFurther() {
+        start(256 * MIB);
         Range whole = allocator.allocate(16 * MIB, true);
         fill(whole, 7);
         allocator.free(whole);
         Range large = allocator.allocate(11 * MIB + 1, true);
+        assertThat(large.slab()).isSameAs(whole.slab());
         assertThat(isAll(large, 0)).isTrue();
         assertThat(isAll(new Range(whole.slab(), large.end(), 16 * MIB - large.end()), 7))
                 .isTrue();
@@ -144,6 +152,7 @@ class AllocatorTest {
 
     @Test
     void takesNoMoreThanTheMachineCanSpare() throws IOException {
+        start(256 * MIB);
         Files.createDirectories(root.resolve("proc"));
         Files.writeString(root.resolve("proc/meminfo"), "MemAvailable: " + 130 * 1024 + " kB\n");
 

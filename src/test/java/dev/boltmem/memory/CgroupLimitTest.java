@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.common.Problem;
 import dev.boltmem.platform.MemoryHeadroom;
+import io.micrometer.core.instrument.Clock;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -33,7 +34,7 @@ class CgroupLimitTest {
         Files.writeString(group.resolve(limitFile), GIB + "\n");
         Files.writeString(group.resolve(usageFile), (GIB - 130 * MIB) + "\n");
         SlabFactory slabs = new SlabFactory(NodeIdentity.startingNow("test"), new MemoryHeadroom(root), List.of());
-        try (Allocator allocator = new Allocator(4 * GIB, 8 * MIB, slabs)) {
+        try (Allocator allocator = new Allocator(4 * GIB, 8 * MIB, slabs, Clock.SYSTEM)) {
             Problem refusal = catchThrowableOfType(Problem.class, () -> allocator.allocate(3 * MIB, true));
 
             assertThat(refusal.body().status()).isEqualTo(507);

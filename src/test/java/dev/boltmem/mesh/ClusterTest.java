@@ -9,11 +9,13 @@ import dev.boltmem.testing.Shell;
 import dev.boltmem.testing.TestBroker;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
 
 /** Rings and meshes, over TCP and over simulated Thunderbolt, losing a node in the middle. */
+@Tag("long")
 class ClusterTest {
     private final byte[] bytes = Bytes.random(24 << 20, 1);
 

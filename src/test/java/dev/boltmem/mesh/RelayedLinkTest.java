@@ -60,11 +60,12 @@ class RelayedLinkTest extends LinkConformance {
     }
 
     @Test
-    void aRelayWithNoRoomSaysSo() {
-        near().create("source", 1);
+    void aRelayNeedsNoneOfItsCapacity() {
+        byte[] bytes = Bytes.random(20 * MIB, 2);
+        near().create("source", bytes);
         chain.node(2).create("ballast", 256 * MIB);
-        assertThat(near().transfer(push(", 'create': true", "")).problem(502, "link_failed"))
-                .contains("relay through n2, n1", "No room");
+        near().transfer(push(", 'create': true", "")).expect(200);
+        Bytes.assertSame(far().read("destination"), bytes);
         chain.node(2).delete("/regions/ballast").expect(204);
     }
 }

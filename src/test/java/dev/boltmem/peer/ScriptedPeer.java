@@ -3,7 +3,7 @@ package dev.boltmem.peer;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.boltmem.common.Threads;
+import dev.boltmem.concurrent.Threads;
 import dev.boltmem.testing.Eventually;
 import dev.boltmem.testing.Frame;
 import dev.boltmem.testing.Mutator;

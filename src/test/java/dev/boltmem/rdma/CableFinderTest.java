@@ -2,7 +2,7 @@ package dev.boltmem.rdma;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.boltmem.rdma.link.Gids;
+import dev.boltmem.rdma.process.Gids;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;

@@ -57,6 +57,7 @@ class ThunderboltLinkTest extends LinkConformance {
 
     @Test
     void aRegionShowsTheDevicesOwnKeysForEachExtentThatItTouches() {
+        far.post("/slabs/trim", "").expect(200);
         far.create("first", 3 * MIB);
         JsonNode region = far.post("/regions", "{'size': 2097153, 'require': ['verbs']}")
                 .expect(201)
@@ -75,7 +76,8 @@ class ThunderboltLinkTest extends LinkConformance {
                         && event.contains(" address=" + second.get("address").asString() + " "));
         assertThat(far.json("/devices").at("/verbs/0/gidIndex").asInt()).isEqualTo(2);
         assertThat(far.metric("boltmem_verbs_mrs"))
-                .isEqualTo(farMac.events("reg_mr").size());
+                .isEqualTo(farMac.events("reg_mr").size()
+                        - farMac.events("dereg_mr").size());
     }
 
     @Test

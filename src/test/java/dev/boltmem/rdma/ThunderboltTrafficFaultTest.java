@@ -3,11 +3,12 @@ package dev.boltmem.rdma;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.boltmem.common.Threads;
+import dev.boltmem.concurrent.Threads;
 import dev.boltmem.testing.Bytes;
 import dev.boltmem.testing.Eventually;
 import dev.boltmem.testing.RandomSegments;
 import dev.boltmem.testing.Reply;
+import dev.boltmem.testing.Shell;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Arrays;
@@ -56,6 +57,29 @@ class ThunderboltTrafficFaultTest extends TwoMacs {
                         .asInt())
                 .isEqualTo(3);
         assertThat(b.metric("boltmem_link_restarts_total")).isEqualTo(2);
+    }
+
+    @Test
+    void aLinkProcessDoesNotCountItsOwnPauseAgainstAPeerThatWakesLater() throws IOException {
+        startLinked("boltmem.rdma.stall-timeout=3s");
+        long sender = port(a).get("pid").asLong();
+        long receiver = port(b).get("pid").asLong();
+        String id = startSlow("rdma", "");
+
+        Shell.signal("STOP", sender);
+        // The receiver takes what is under way, so that it finds nothing new when it wakes.
+        Threads.sleep(300);
+        Shell.signal("STOP", receiver);
+        Threads.sleep(3500);
+        Shell.signal("CONT", receiver);
+        Threads.sleep(500);
+        Shell.signal("CONT", sender);
+        macA.clearFault("throttle");
+
+        JsonNode transfer = a.awaitTransfer(id);
+        assertThat(transfer.get("state").asString()).as(transfer.toString()).isEqualTo("succeeded");
+        Bytes.assertSame(b.read("slow"), bytes);
+        assertThat(port(b).get("pid").asLong()).isEqualTo(receiver);
     }
 
     @Test
@@ -239,7 +263,8 @@ class ThunderboltTrafficFaultTest extends TwoMacs {
         pushChecked("rdma");
         assertThat(b.metric("boltmem_rdma_bytes_total", "path='staged'")).isEqualTo(bytes.length);
         assertThat(a.metric("boltmem_registrations_total", "kind='verbs'", "outcome='failed'"))
-                .isOne();
+                .as("one for the large region's slab, and one for the small region's")
+                .isEqualTo(2);
     }
 
     @Test

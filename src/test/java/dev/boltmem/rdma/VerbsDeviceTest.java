@@ -43,6 +43,7 @@ class VerbsDeviceTest {
     @Tag("guest")
     void aRegionsKeysAreTheKernelsOwn() {
         for (TestBroker broker : List.of(rig.hub, rig.uc)) {
+            broker.post("/slabs/trim", "").expect(200);
             JsonNode verbs = broker.create("kv", SIZE).at("/registrations/verbs/0");
             JsonNode extent = verbs.at("/extents/0");
             long linkPid = broker.json("/devices").at("/verbs/0/pid").asLong();
@@ -54,7 +55,7 @@ class VerbsDeviceTest {
                             .formatted(extent.get("lkey").asLong()))
                     .matcher(known);
             assertThat(mr.find()).as(known).isTrue();
-            assertThat(Long.parseLong(mr.group(1))).isEqualTo(128 << 20);
+            assertThat(Long.parseLong(mr.group(1))).isEqualTo(SIZE);
             // The kernel names the thread that registered it.
             assertThat(Path.of("/proc/" + linkPid + "/task/" + mr.group(2))).exists();
         }
@@ -92,7 +93,7 @@ class VerbsDeviceTest {
     @Tag("guest")
     void aWorkersOwnQueuePairUsesAnRkeyAndItsErrorsLeaveLinksAlone() {
         int logLength = rig.hub.log().length();
-        assertThat(Shell.run("/usr/bin/python3", "src/test/python/rkey_worker.py", rig.hub.url(), rig.spokeDevice))
+        assertThat(Shell.run("/usr/bin/python3", "tests/helpers/rkey_worker.py", rig.hub.url(), rig.spokeDevice))
                 .contains("a delete revokes the key");
 
         byte[] bytes = Bytes.random(100_000, 1);

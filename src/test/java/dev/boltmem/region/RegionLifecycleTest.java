@@ -10,6 +10,7 @@ import dev.boltmem.memory.Range;
 import dev.boltmem.memory.Slab;
 import dev.boltmem.memory.SlabFactory;
 import dev.boltmem.platform.MemoryHeadroom;
+import io.micrometer.core.instrument.Clock;
 import io.micrometer.core.instrument.MockClock;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -34,7 +35,7 @@ class RegionLifecycleTest {
     @BeforeEach
     void start() {
         NodeIdentity node = NodeIdentity.startingNow("test");
-        allocator = new Allocator(MIB, MIB, new SlabFactory(node, new MemoryHeadroom(root), List.of()));
+        allocator = new Allocator(MIB, MIB, new SlabFactory(node, new MemoryHeadroom(root), List.of()), Clock.SYSTEM);
         holds = new Holds(allocator, clock);
         RemoteAccess slowToRevoke = new RemoteAccess() {
             @Override

@@ -12,6 +12,7 @@ import dev.boltmem.memory.Range;
 import dev.boltmem.memory.SlabFactory;
 import dev.boltmem.platform.MemoryHeadroom;
 import dev.boltmem.platform.RawMemory;
+import io.micrometer.core.instrument.Clock;
 import io.micrometer.core.instrument.MockClock;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -114,7 +115,7 @@ class RegionPropertiesTest {
         NodeIdentity node = NodeIdentity.startingNow("test");
         SlabFactory slabs = new SlabFactory(node, new MemoryHeadroom(Path.of("/no-limits")), List.of());
         clock = new MockClock();
-        allocator = new Allocator(CAPACITY_PAGES * PAGE_BYTES, CAPACITY_PAGES * PAGE_BYTES, slabs);
+        allocator = new Allocator(CAPACITY_PAGES * PAGE_BYTES, CAPACITY_PAGES * PAGE_BYTES, slabs, Clock.SYSTEM);
         holds = new Holds(allocator, clock);
         regions = new Regions(node, allocator, holds, new Registrations(List.of()), new NoKeys(), clock);
     }
@@ -223,7 +224,7 @@ class RegionPropertiesTest {
             case SEAL -> {
                 boolean written = held.stream().anyMatch(hold -> hold.region.equals(region) && hold.writing);
                 Code refusal = region.unlessUsable() == null && written ? Code.WRITE_RUNNING : region.unlessUsable();
-                if (expect(refusal, () -> regions.seal(real, amount).join())) {
+                if (expect(refusal, () -> real.seal(amount, null))) {
                     region.sealed = true;
                     region.signal = Math.max(region.signal, amount);
                 }

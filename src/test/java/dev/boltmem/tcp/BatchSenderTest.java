@@ -3,8 +3,8 @@ package dev.boltmem.tcp;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.boltmem.app.Broker;
-import dev.boltmem.common.Threads;
-import dev.boltmem.peer.Batch;
+import dev.boltmem.concurrent.Threads;
+import dev.boltmem.link.Batch;
 import dev.boltmem.platform.NativeListener;
 import dev.boltmem.platform.NativeSocket;
 import dev.boltmem.region.Hold;

@@ -14,6 +14,13 @@ public final class LoggedEvents extends AppenderBase<ILoggingEvent> {
         EVENTS.add(event);
     }
 
+    /** For a test that expects errors, which would otherwise fail it. */
+    public static List<String> take() {
+        List<String> messages = messages();
+        EVENTS.clear();
+        return messages;
+    }
+
     public static List<String> messages() {
         return EVENTS.stream().map(ILoggingEvent::getFormattedMessage).toList();
     }

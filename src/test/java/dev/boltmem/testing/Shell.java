@@ -2,7 +2,7 @@ package dev.boltmem.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.boltmem.common.Threads;
+import dev.boltmem.concurrent.Threads;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;

@@ -1,6 +1,6 @@
 package dev.boltmem.testing;
 
-import dev.boltmem.common.Threads;
+import dev.boltmem.concurrent.Threads;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;

@@ -24,6 +24,9 @@ public final class TestBroker extends Rest implements AutoCloseable {
     /** Among a process's settings, this gives it the launcher's collector, which starts slower. */
     public static final String G1 = "test.collector=G1";
 
+    /** The heap that {@code bin/boltmem} gives, in place of a small one. */
+    public static final String FULL_HEAP = "test.heap=full";
+
     private final String node;
     private final Path folder;
     private final ConfigurableApplicationContext context;
@@ -72,7 +75,7 @@ public final class TestBroker extends Rest implements AutoCloseable {
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-XX:TieredStopAtLevel=1",
                 Stream.of(settings).anyMatch(G1::equals) ? "-XX:+UseG1GC" : "-XX:+UseSerialGC",
-                "-Xmx256m"));
+                Stream.of(settings).anyMatch(FULL_HEAP::equals) ? "-Xmx4g" : "-Xmx256m"));
         String jar = System.getProperty("test.jar");
         command.addAll(
                 jar == null

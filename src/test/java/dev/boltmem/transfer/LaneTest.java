@@ -5,10 +5,10 @@ import static org.junit.jupiter.api.TestInstance.Lifecycle.PER_CLASS;
 
 import dev.boltmem.common.Code;
 import dev.boltmem.common.Problem;
-import dev.boltmem.peer.Batch;
-import dev.boltmem.peer.Link;
+import dev.boltmem.link.Batch;
+import dev.boltmem.link.Link;
+import dev.boltmem.link.Transport;
 import dev.boltmem.peer.Peer;
-import dev.boltmem.peer.Transport;
 import dev.boltmem.testing.Eventually;
 import dev.boltmem.testing.TestBroker;
 import java.util.List;
@@ -44,8 +44,8 @@ class LaneTest {
         }
 
         @Override
-        public Appetite appetite() {
-            return new Appetite(100, 100);
+        public BatchLimit batchLimit() {
+            return new BatchLimit(100, 100);
         }
 
         @Override

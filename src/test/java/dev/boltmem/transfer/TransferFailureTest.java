@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.TestInstance.Lifecycle.PER_CLASS;
 
+import dev.boltmem.common.Limits;
 import dev.boltmem.testing.Bytes;
 import dev.boltmem.testing.Eventually;
 import dev.boltmem.testing.FaultyProxy;
@@ -12,6 +13,7 @@ import dev.boltmem.testing.TestBroker;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
@@ -251,6 +253,63 @@ class TransferFailureTest {
         assertThat(errorOf(id)).isEqualTo("peer_unavailable");
         consumer.join().problem(410, "region_failed");
         b.awaitEmpty();
+    }
+
+    @Test
+    void aCancelIsRefusedUntilTheDestinationsNodeConfirmsIt() {
+        b.create("kv", bytes.length);
+        String id = startStalled("", "");
+        path.freeze();
+        assertThat(a.delete("/transfers/" + id).problem(502, "peer_unavailable"))
+                .contains("may still land", "silent");
+        assertThat(a.awaitTransfer(id).at("/error/detail").asString()).contains("may still land on b");
+
+        path.heal();
+        Eventually.holds(() -> a.delete("/transfers/" + id).expect(200));
+        assertThat(b.json("/holds").get("holds")).isEmpty();
+    }
+
+    @Test
+    void aCancelWaitsAlsoWhenNoOtherCallMay() {
+        String id = startStalled(", 'create': true", "");
+        CompletableFuture<Void> others = new CompletableFuture<>();
+        for (int i = 0; i < Limits.WAITERS; i++) {
+            assertThat(a.inside().transfers.awaitAtMost(others::copy, Limits.WAIT_MS))
+                    .isNotDone();
+        }
+        Reply cancelled = a.delete("/transfers/" + id);
+        others.complete(null);
+        assertThat(cancelled.expect(200).json().get("state").asString()).isEqualTo("cancelled");
+    }
+
+    @Test
+    void allWhoCopyOneSealedRegionAtOnceGetIt() {
+        a.post("/regions/kv/seal", "").expect(200);
+        String push = push(", 'create': true", ", 'seal': true");
+        String pull = "{'source': {'node': 'a', 'region': 'kv'}, 'destination': {'create': true}, 'seal': true}";
+        path.stallAfter(MIB);
+        List<String> pulls = List.of(b.startTransfer(pull), b.startTransfer(pull));
+        String pushed = a.startTransfer(push);
+        path.heal();
+
+        pulls.forEach(
+                id -> assertThat(b.awaitTransfer(id).get("state").asString()).isEqualTo("succeeded"));
+        assertThat(a.awaitTransfer(pushed).get("state").asString()).isEqualTo("succeeded");
+        b.transfer(pull).expect(200);
+        Bytes.assertSame(b.read("kv"), bytes);
+
+        a.delete("/regions/kv").expect(204);
+        a.create("kv", bytes.length);
+        a.post("/regions/kv/seal", "").expect(200);
+        b.transfer(pull).problem(409, "region_sealed");
+    }
+
+    @Test
+    void aSecondCopyOfASourceThatCanChangeIsRefused() {
+        a.transfer(push(", 'create': true", ", 'seal': true")).expect(200);
+        a.put("/regions/kv/data", new byte[1]).expect(204);
+        a.post("/regions/kv/seal", "").expect(200);
+        a.transfer(push(", 'create': true", ", 'seal': true")).problem(409, "region_sealed");
     }
 
     @Test

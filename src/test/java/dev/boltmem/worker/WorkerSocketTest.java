@@ -102,32 +102,24 @@ class WorkerSocketTest {
     }
 
     @Test
-    void largeFramesShareOneBoundAndARefusedWorkerKeepsItsConnection() throws IOException {
+    void workersThatStallInTheLargestFrameHoldUpNoOther() throws IOException {
         String open = "{'region': 'mine'}";
         byte[] largest =
                 Frame.encode("open", 7, Frame.json(open + " ".repeat(Limits.WORKER_FRAME_BYTES - 7 - open.length())));
         List<NativeSocket> stalled = new ArrayList<>();
         try (NativeSocket worker = connect("{'version': 1}")) {
             ok(call(worker, "create", "{'region': {'size': 1, 'name': 'mine'}}"));
-            while (stalled.size() < Limits.WORKER_FRAMES_BYTES / Limits.WORKER_FRAME_BYTES) {
+            while (stalled.size() < 64) {
                 stalled.add(connect("{'version': 1}"));
                 // More than the kernel buffers, so the broker has begun to read when this returns.
                 stalled.get(stalled.size() - 1).write(Arrays.copyOf(largest, largest.length - 1), TIMEOUT_MS);
             }
 
             worker.write(largest, TIMEOUT_MS);
-            Message refusal = Message.read(worker, 1 << 20, TIMEOUT_MS);
-            assertThat(refusal.id()).isEqualTo(7);
-            assertThat(error(refusal)).contains("Large frames on the socket", "-Xmx");
+            Message reply = Message.read(worker, 1 << 20, TIMEOUT_MS);
+            assertThat(reply.id()).isEqualTo(7);
+            ok(reply);
             ok(call(worker, "describe", "{'hold': 1}"));
-
-            stalled.remove(0).close();
-            for (int i = 0; i < 2; i++) {
-                Eventually.holds(() -> {
-                    worker.write(largest, TIMEOUT_MS);
-                    ok(Message.read(worker, 1 << 20, TIMEOUT_MS));
-                });
-            }
         } finally {
             stalled.forEach(NativeSocket::close);
         }

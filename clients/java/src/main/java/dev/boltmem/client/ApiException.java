@@ -2,6 +2,8 @@ package dev.boltmem.client;
 
 /** A refusal, with a subclass for each {@code code}. A code that this version lacks is thrown as this class itself. */
 public class ApiException extends BoltmemException {
+    private static final long serialVersionUID = -8360238843861949290L;
+
     private final JsonObject problem;
 
     private ApiException(JsonObject problem) {
@@ -27,15 +29,15 @@ public class ApiException extends BoltmemException {
     }
 
     /** For what the client refuses by itself, as the broker would. */
-    static ApiException of(String code, int status, String detail) {
+    public static ApiException of(String code, int status, String detail) {
         return of(JsonObject.EMPTY.with("status", status).with("code", code).with("detail", detail));
     }
 
-    static ApiException invalid(String detail) {
+    public static ApiException invalid(String detail) {
         return of("invalid_request", 400, detail);
     }
 
-    static ApiException of(JsonObject problem) {
+    public static ApiException of(JsonObject problem) {
         return switch (problem.text("code")) {
             case "invalid_request" -> new InvalidRequest(problem);
             case "unauthorized" -> new Unauthorized(problem);

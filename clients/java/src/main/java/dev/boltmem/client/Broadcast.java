@@ -1,5 +1,7 @@
 package dev.boltmem.client;
 
+import dev.boltmem.client.internal.concurrent.Background;
+import dev.boltmem.client.internal.http.Target;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.List;

@@ -20,6 +20,11 @@ public final class BroadcastOptions {
         return new BroadcastOptions(fields.with("nodes", List.of(nodes)));
     }
 
+    /** Unloads another model of that name first. Without this, a node that has one gets nothing. */
+    public BroadcastOptions replace(boolean replace) {
+        return new BroadcastOptions(fields.with("replace", replace ? true : null));
+    }
+
     /** One of {@code auto}, {@code rdma} and {@code tcp}. */
     public BroadcastOptions transport(String transport) {
         return new BroadcastOptions(fields.with("transport", transport));

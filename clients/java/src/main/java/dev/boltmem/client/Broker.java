@@ -1,5 +1,10 @@
 package dev.boltmem.client;
 
+import dev.boltmem.client.internal.concurrent.Background;
+import dev.boltmem.client.internal.concurrent.Deadline;
+import dev.boltmem.client.internal.http.HttpExchange;
+import dev.boltmem.client.internal.http.Target;
+import dev.boltmem.client.internal.session.Windows;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -11,12 +16,14 @@ import org.jspecify.annotations.Nullable;
 
 /** The connection to one broker. Any number of threads may use it. A {@code ref} is a region's id or its name. */
 public final class Broker implements AutoCloseable {
-    private static final int LONGEST_TRANSFER_LIST = 10_000;
+    private static final int MAX_TRANSFER_LIST = 10_000;
 
     private final Client client;
+    private final ModelCatalog catalog;
 
     private Broker(Client client) {
         this.client = client;
+        catalog = new ModelCatalog(client);
     }
 
     /** Connects to BOLTMEM_URL, or to http://127.0.0.1:7470. */
@@ -58,7 +65,7 @@ public final class Broker implements AutoCloseable {
     /** Holds a region, after waiting for it to exist and to meet the conditions. */
     public Region open(String ref, Wait wait) {
         if (!isLocal()) {
-            return get(ref, wait);
+            return get(ref, wait).unlessFailed();
         }
         try {
             Region region = hold("open", JsonObject.EMPTY.with("region", ref));
@@ -154,7 +161,7 @@ public final class Broker implements AutoCloseable {
 
     /** The running and the recent ones, newest first. */
     public List<Transfer> transfers() {
-        return client.get(Target.of("/transfers").with("limit", LONGEST_TRANSFER_LIST)).objects("transfers").stream()
+        return client.get(Target.of("/transfers").with("limit", MAX_TRANSFER_LIST)).objects("transfers").stream()
                 .map(info -> new Transfer(client, info))
                 .toList();
     }
@@ -168,34 +175,64 @@ public final class Broker implements AutoCloseable {
         return Broadcast.start(client, options.fields.with("region", ref));
     }
 
+    /** Starts to fetch a whole model from a peer. What is here already is skipped. */
+    public Broadcast pullModel(String name, String node, BroadcastOptions options) {
+        return Broadcast.start(client, options.fields.with("region", name).with("from", node));
+    }
+
     public Broadcast broadcast(String id) {
         return new Broadcast(client, client.get(Target.of("broadcasts", id)));
+    }
+
+    public Weights loadModel(String source) {
+        return loadModel(source, LoadOptions.defaults());
+    }
+
+    /**
+     * Puts a folder, a file, or a hub id from the hub's local cache in shared memory with its small files, unless it is
+     * there already. If it fails or is interrupted, it leaves nothing behind.
+     */
+    public Weights loadModel(String source, LoadOptions options) {
+        return new ModelLoader(this, catalog, options).load(source);
     }
 
     public Weights loadSafetensors(Path path, String name) {
         return loadSafetensors(path, name, (bytesDone, bytes) -> {});
     }
 
-    /**
-     * Reads a safetensors file, or a sharded folder, into sealed regions that outlive this process. If it fails or is
-     * interrupted, it leaves nothing behind.
-     */
+    /** Like {@link #loadModel}, but takes the weights alone, and the name must be free. */
     public Weights loadSafetensors(Path path, String name, Progress progress) {
-        return new Models(this).load(path, name, progress);
+        return new Models(this, catalog).loadSafetensors(path, name, progress);
     }
 
     public Weights tensors(String name) {
         return tensors(name, Duration.ZERO);
     }
 
-    /** Holds a model, after waiting up to this long for it to be loaded or pushed here. */
+    /** Holds a model by its name or hub id, after waiting up to this long for it to be loaded or pushed here. */
     public Weights tensors(String name, Duration timeout) {
-        return Weights.open(this, name, timeout);
+        Deadline deadline = Client.deadline(timeout);
+        return Weights.open(this, catalog.nameOf(name, deadline), deadline);
+    }
+
+    /** Each node's copy of each model. */
+    public List<JsonObject> models() {
+        return modelListing(null, null).objects("models");
+    }
+
+    /** Has the {@code models} with this name or hub id on this node, and the {@code unanswered} nodes. Null means all. */
+    public JsonObject modelListing(@Nullable String name, @Nullable String node) {
+        return catalog.list(name, node);
     }
 
     /** Deletes a model from this node, or what a push that was cut short left of one. Windows stay valid. */
     public void unload(String name) {
-        new Models(this).unload(name);
+        new Models(this, catalog).unload(name);
+    }
+
+    /** Unloads a model on a peer. */
+    public void unload(String name, String node) {
+        client.call("DELETE", Target.of("/models").with("name", name).with("node", node), null);
     }
 
     /** Has {@code node}, {@code version}, {@code capacityBytes}, {@code usedBytes} and more. */
@@ -204,7 +241,14 @@ public final class Broker implements AutoCloseable {
     }
 
     public List<JsonObject> holds() {
+        client.awaitReleases();
         return client.get(Target.of("/holds")).objects("holds");
+    }
+
+    /** Gives the broker's empty slabs back to the system now. The answer has how many {@code slabs} and {@code bytes}. */
+    public JsonObject trim() {
+        client.awaitReleases();
+        return client.call("POST", Target.of("/slabs/trim"), null);
     }
 
     public List<JsonObject> peers() {
@@ -267,7 +311,7 @@ public final class Broker implements AutoCloseable {
     }
 
     private Transfer start(String ref, String from, String to, TransferOptions options) {
-        boolean needsLookup = Region.isId(ref) && !options.destination.has("region");
+        boolean needsLookup = Target.isRegionId(ref) && !options.destination.has("region");
         String name = needsLookup ? get(ref, from, Wait.NONE).name().orElse(null) : ref;
         return start(side(ref, from), name, to, options);
     }
@@ -278,7 +322,7 @@ public final class Broker implements AutoCloseable {
                 : options.destination.with("region", sourceName);
         JsonObject body = options.fields.with("source", source).with("destination", destination.with("node", to));
         Target target = Target.of("/transfers")
-                .waiting(Deadline.after(options.firstWait).pollMs());
+                .waiting(Client.deadline(options.firstWait).pollMs());
         return new Transfer(client, client.call("POST", target, body));
     }
 

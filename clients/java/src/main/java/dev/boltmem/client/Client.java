@@ -1,5 +1,10 @@
 package dev.boltmem.client;
 
+import dev.boltmem.client.internal.concurrent.Background;
+import dev.boltmem.client.internal.concurrent.Deadline;
+import dev.boltmem.client.internal.http.Http;
+import dev.boltmem.client.internal.http.Target;
+import dev.boltmem.client.internal.session.Session;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.time.Duration;
@@ -31,7 +36,7 @@ final class Client {
     }
 
     static Client connect(ConnectOptions options) {
-        Http http = new Http(new Endpoint(options), options.resolvedTimeout());
+        Http http = new Http(options.endpoint(), options.resolvedTimeout());
         try {
             JsonObject node = http.get(Target.of("/node"));
             if (!node.has("node") || !node.has("epoch") || !node.has("socket")) {
@@ -58,6 +63,14 @@ final class Client {
             }
             return new Client(http, node.text("node"), null, String.valueOf(cause.getMessage()));
         }
+    }
+
+    /** For a timeout that the caller gave. */
+    static Deadline deadline(Duration timeout) {
+        if (timeout.isNegative()) {
+            throw ApiException.invalid("A timeout must be zero or more, not " + timeout + ".");
+        }
+        return Deadline.after(timeout);
     }
 
     boolean isLocal() {
@@ -102,6 +115,13 @@ final class Client {
         return session;
     }
 
+    /** So that the next HTTP call counts what this process has let go of as free. */
+    void awaitReleases() {
+        if (isLocal()) {
+            session().awaitReleases();
+        }
+    }
+
     JsonObject awaitRegion(String ref, @Nullable String peer, Wait wait) {
         Target target = Target.of("regions", ref)
                 .with("node", peer)
@@ -116,7 +136,7 @@ final class Client {
     }
 
     private JsonObject poll(String ref, Target target, Duration timeout) {
-        Deadline deadline = Deadline.after(timeout);
+        Deadline deadline = deadline(timeout);
         while (true) {
             int waitMs = deadline.pollMs();
             boolean last = deadline.leftMs() <= waitMs;
@@ -124,7 +144,7 @@ final class Client {
                 return get(target.waiting(waitMs));
             } catch (ApiException.RegionNotFound | ApiException.ConditionNotMet unmet) {
                 // A missing id never appears, so the broker does not wait for one.
-                if (last || (unmet instanceof ApiException.RegionNotFound && Region.isId(ref))) {
+                if (last || (unmet instanceof ApiException.RegionNotFound && Target.isRegionId(ref))) {
                     throw unmet;
                 }
             }

@@ -2,7 +2,9 @@ package dev.boltmem.client;
 
 /** The region or the broker object has been closed. */
 public final class ClosedException extends BoltmemException {
-    ClosedException(String message) {
+    private static final long serialVersionUID = 2924291516500079368L;
+
+    public ClosedException(String message) {
         super(message);
     }
 }

@@ -1,8 +1,11 @@
 package dev.boltmem.client;
 
+import dev.boltmem.client.internal.http.Endpoint;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Locale;
 import java.util.Objects;
+import javax.net.ssl.SSLSocketFactory;
 import org.jspecify.annotations.Nullable;
 
 /** How to reach a broker. It is immutable: each method returns a copy. */
@@ -52,13 +55,9 @@ public final class ConnectOptions {
         return with("timeoutMs", timeout.toMillis());
     }
 
-    String resolvedUrl() {
-        return Objects.requireNonNullElse(setting("url", "BOLTMEM_URL"), DEFAULT_URL);
-    }
-
-    @Nullable
-    String resolvedToken() {
-        return setting("token", "BOLTMEM_TOKEN");
+    Endpoint endpoint() {
+        String url = Objects.requireNonNullElse(setting("url", "BOLTMEM_URL"), DEFAULT_URL);
+        return new Endpoint(url, setting("token", "BOLTMEM_TOKEN"), tls(url));
     }
 
     @Nullable
@@ -66,13 +65,17 @@ public final class ConnectOptions {
         return setting("socket", "BOLTMEM_SOCKET");
     }
 
-    @Nullable
-    Path resolvedCaFile(boolean secure) {
-        if (!secure && given.has("caFile")) {
-            throw ApiException.invalid("A CA file needs an https URL, not " + resolvedUrl() + ".");
+    private @Nullable SSLSocketFactory tls(String url) {
+        if (!url.toLowerCase(Locale.ROOT).startsWith("https:")) {
+            if (given.has("caFile")) {
+                throw ApiException.invalid("A CA file needs an https URL, not " + url + ".");
+            }
+            return null;
         }
         String file = setting("caFile", "BOLTMEM_CA_FILE");
-        return file == null ? null : Path.of(file);
+        return file == null
+                ? (SSLSocketFactory) SSLSocketFactory.getDefault()
+                : Tls.context(Path.of(file)).getSocketFactory();
     }
 
     Duration resolvedTimeout() {

@@ -2,7 +2,9 @@ package dev.boltmem.client;
 
 /** The client stopped waiting. What it waited for may still happen. */
 public final class DeadlineException extends BoltmemException {
-    DeadlineException(String message) {
+    private static final long serialVersionUID = 983066142794451175L;
+
+    public DeadlineException(String message) {
         super(message);
     }
 }

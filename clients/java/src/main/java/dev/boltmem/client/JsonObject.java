@@ -1,5 +1,6 @@
 package dev.boltmem.client;
 
+import dev.boltmem.client.internal.json.JsonText;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -14,8 +15,13 @@ public final class JsonObject {
 
     private final Map<String, @Nullable Object> members;
 
-    JsonObject(Map<String, @Nullable Object> members) {
+    private JsonObject(Map<String, @Nullable Object> members) {
         this.members = Collections.unmodifiableMap(members);
+    }
+
+    /** Copies the map, and keeps its order. */
+    public static JsonObject of(Map<String, ? extends @Nullable Object> members) {
+        return new JsonObject(new LinkedHashMap<>(members));
     }
 
     /** Values are null, String, Boolean, Long, BigDecimal, List or JsonObject. */
@@ -114,6 +120,6 @@ public final class JsonObject {
     /** The JSON, on one line of printable ASCII. */
     @Override
     public String toString() {
-        return JsonWriter.ascii(this);
+        return JsonText.ascii(this);
     }
 }

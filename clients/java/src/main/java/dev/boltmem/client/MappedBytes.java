@@ -1,5 +1,6 @@
 package dev.boltmem.client;
 
+import dev.boltmem.client.internal.session.Hold;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;

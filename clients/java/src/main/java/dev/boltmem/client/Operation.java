@@ -1,5 +1,7 @@
 package dev.boltmem.client;
 
+import dev.boltmem.client.internal.concurrent.Deadline;
+import dev.boltmem.client.internal.http.Target;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.Optional;
@@ -37,7 +39,7 @@ final class Operation {
     }
 
     boolean endsWithin(Duration timeout) {
-        Deadline deadline = Deadline.after(timeout);
+        Deadline deadline = Client.deadline(timeout);
         while (isRunning()) {
             update(client.get(target().waiting(deadline.pollMs())));
             if (deadline.passed()) {

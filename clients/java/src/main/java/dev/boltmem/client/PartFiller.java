@@ -1,5 +1,11 @@
 package dev.boltmem.client;
 
+import dev.boltmem.client.internal.concurrent.Background;
+import dev.boltmem.client.internal.model.ModelFile;
+import dev.boltmem.client.internal.model.Part;
+import dev.boltmem.client.internal.model.Shard;
+import dev.boltmem.client.internal.model.TensorEntry;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
@@ -42,6 +48,18 @@ final class PartFiller {
         }
     }
 
+    /** Whether the region has the file's tensors. */
+    static boolean matches(Region region, Shard shard, Part part) {
+        ByteBuffer buffer = ByteBuffer.allocate(PIECE_BYTES);
+        try (ModelFile file = ModelFile.open(shard.path());
+                MappedBytes memory = region.mapped(false)) {
+            return pieces(shard, part).stream().allMatch(piece -> {
+                file.read(piece.fileOffset(), buffer.clear().limit(piece.length()));
+                return buffer.flip().equals(memory.hold().bytes(piece.partOffset(), piece.length()));
+            });
+        }
+    }
+
     private static void zeroGaps(Region region, Part part) {
         byte[] zeros = new byte[Part.ALIGNMENT];
         try (MappedBytes memory = region.mapped(true)) {
@@ -78,7 +96,7 @@ final class PartFiller {
                 onBytesDone.accept(bytesDone.get());
             }
         } catch (InterruptedException interrupt) {
-            throw Background.interrupted(interrupt);
+            throw BoltmemException.interrupted(interrupt);
         } finally {
             pieces.clear();
         }

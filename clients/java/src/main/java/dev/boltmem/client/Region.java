@@ -1,5 +1,10 @@
 package dev.boltmem.client;
 
+import dev.boltmem.client.internal.concurrent.Background;
+import dev.boltmem.client.internal.http.Target;
+import dev.boltmem.client.internal.session.Hold;
+import dev.boltmem.client.internal.session.Session;
+import dev.boltmem.client.internal.session.Windows;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -34,10 +39,6 @@ public final class Region implements AutoCloseable {
     Region(Client client, Session.Held held) {
         this(client, held.region());
         adopt(held.hold());
-    }
-
-    static boolean isId(String ref) {
-        return ref.startsWith("r_");
     }
 
     /** The broker's JSON, with {@code handle}, {@code owner} and {@code registrations} too. */
@@ -272,10 +273,15 @@ public final class Region implements AutoCloseable {
 
     /** Asks the broker, since another process may have sealed or failed the region. */
     private void checkNotFailed(Hold used) {
-        Optional<String> failure = update(used.describe()).failure();
+        update(used.describe()).unlessFailed();
+    }
+
+    Region unlessFailed() {
+        Optional<String> failure = failure();
         if (failure.isPresent()) {
             throw ApiException.of("region_failed", 410, "Region " + ref() + " has failed: " + failure.get());
         }
+        return this;
     }
 
     /** The caller becomes one of the hold's users. */

@@ -1,5 +1,7 @@
 package dev.boltmem.client;
 
+import dev.boltmem.client.internal.http.HttpExchange;
+import dev.boltmem.client.internal.http.Target;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;

@@ -1,5 +1,6 @@
 package dev.boltmem.client;
 
+import dev.boltmem.client.internal.model.TensorEntry;
 import java.nio.ByteBuffer;
 import java.util.List;
 

@@ -2,7 +2,6 @@ package dev.boltmem.client;
 
 import java.io.IOException;
 import java.io.InputStream;
-import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
@@ -11,22 +10,11 @@ import java.security.cert.Certificate;
 import java.security.cert.CertificateException;
 import java.security.cert.CertificateFactory;
 import javax.net.ssl.SSLContext;
-import javax.net.ssl.SSLParameters;
-import javax.net.ssl.SSLSocket;
-import javax.net.ssl.SSLSocketFactory;
 import javax.net.ssl.TrustManagerFactory;
-import org.jspecify.annotations.Nullable;
 
 /** Sets up https. */
 public final class Tls {
     private Tls() {}
-
-    /** Trusts the certificates in a PEM file, or the JVM's own if there is none. */
-    static SSLSocketFactory trusting(@Nullable Path caFile) {
-        return caFile == null
-                ? (SSLSocketFactory) SSLSocketFactory.getDefault()
-                : context(caFile).getSocketFactory();
-    }
 
     /** Trusts only the certificates in a PEM file. */
     public static SSLContext context(Path caFile) {
@@ -48,14 +36,5 @@ public final class Tls {
         } catch (IOException | GeneralSecurityException failure) {
             throw ApiException.invalid("Cannot read certificates from " + caFile + ": " + failure + ".");
         }
-    }
-
-    static Socket handshake(SSLSocketFactory factory, Socket plain, String host, int port) throws IOException {
-        SSLSocket socket = (SSLSocket) factory.createSocket(plain, host, port, true);
-        SSLParameters parameters = socket.getSSLParameters();
-        parameters.setEndpointIdentificationAlgorithm("HTTPS");
-        socket.setSSLParameters(parameters);
-        socket.startHandshake();
-        return socket;
     }
 }

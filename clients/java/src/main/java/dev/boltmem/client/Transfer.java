@@ -1,5 +1,6 @@
 package dev.boltmem.client;
 
+import dev.boltmem.client.internal.concurrent.Background;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.List;

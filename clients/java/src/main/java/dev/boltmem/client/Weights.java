@@ -1,5 +1,11 @@
 package dev.boltmem.client;
 
+import dev.boltmem.client.internal.concurrent.Deadline;
+import dev.boltmem.client.internal.model.Manifest;
+import dev.boltmem.client.internal.model.Part;
+import dev.boltmem.client.internal.model.Tar;
+import dev.boltmem.client.internal.model.TensorEntry;
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -10,13 +16,20 @@ import java.util.NoSuchElementException;
 
 /** The tensors of a loaded model. It holds the model's parts until it is closed. */
 public final class Weights implements AutoCloseable {
+    private static final int ATTEMPTS = 5;
+    private static final Duration HASHING = Duration.ofMinutes(10);
+
+    final List<Part> layout;
     private final String name;
+    /** The parts, and then the small files' region if there is one. */
     private final List<Region> regions;
+
     private final Map<String, String> metadata = new LinkedHashMap<>();
     private final Map<String, Tensor> tensors = new LinkedHashMap<>();
 
     Weights(String name, List<Part> parts, List<Region> regions) {
         this.name = name;
+        this.layout = parts;
         this.regions = List.copyOf(regions);
         for (int i = 0; i < parts.size(); i++) {
             metadata.putAll(parts.get(i).metadata());
@@ -26,19 +39,53 @@ public final class Weights implements AutoCloseable {
         }
     }
 
-    static Weights open(Broker broker, String ref, Duration timeout) {
-        List<Region> regions = new ArrayList<>();
-        try (Region manifest = broker.open(ref, Wait.upTo(timeout).forSeal())) {
-            List<Part> parts = Manifest.read(manifest);
-            for (Part part : parts) {
-                Region region = openPart(broker, manifest.ref(), part);
-                regions.add(region);
-                checkFits(region, manifest.ref(), part);
+    /** Starts again if the model goes while its parts are being opened, as they could then be another model's. */
+    static Weights open(Broker broker, String ref, Deadline deadline) {
+        for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+            List<Region> opened = new ArrayList<>();
+            try (Region manifest = broker.open(
+                    ref, Wait.upTo(Duration.ofMillis(deadline.leftMs())).forSeal())) {
+                try {
+                    Weights weights = openParts(broker, manifest, opened);
+                    if (isLive(broker, manifest)) {
+                        opened.clear();
+                        return weights;
+                    }
+                } catch (InvalidWeightsException | ApiException.RegionGone | ApiException.RegionNotFound failure) {
+                    if (isLive(broker, manifest)) {
+                        throw failure;
+                    }
+                }
+            } finally {
+                opened.forEach(Region::close);
             }
-            return new Weights(manifest.ref(), parts, regions);
-        } catch (RuntimeException failure) {
-            regions.forEach(Region::close);
-            throw failure;
+        }
+        throw ApiException.of(
+                "region_gone", 410, "Model " + ref + " was replaced " + ATTEMPTS + " times while it was being opened.");
+    }
+
+    private static Weights openParts(Broker broker, Region manifest, List<Region> opened) {
+        String model = manifest.ref();
+        List<Part> parts = Manifest.read(model, manifest.size(), length -> manifest.read(0, length));
+        for (Part part : parts) {
+            Region region = openPart(broker, model, part.name(), opened);
+            if (region.size() != part.size()) {
+                throw damaged(
+                        model, part.name(), "has " + region.size() + " bytes, but the manifest says " + part.size());
+            }
+        }
+        if (manifest.labels().containsKey(Manifest.FILES_LABEL)) {
+            openPart(broker, model, model + ":files", opened);
+        }
+        return new Weights(model, parts, opened);
+    }
+
+    private static boolean isLive(Broker broker, Region region) {
+        try {
+            broker.get(region.id());
+            return true;
+        } catch (ApiException.RegionNotFound gone) {
+            return false;
         }
     }
 
@@ -67,7 +114,28 @@ public final class Weights implements AutoCloseable {
 
     /** One region for each file. */
     public List<Region> parts() {
-        return regions;
+        return regions.subList(0, layout.size());
+    }
+
+    /** The configuration, the tokenizer and the other small files, by name. */
+    public Map<String, byte[]> files() {
+        if (regions.size() == layout.size()) {
+            return Map.of();
+        }
+        Region packed = regions.get(layout.size());
+        return Tar.unpack(packed.read(0, (int) Math.min(packed.size(), Integer.MAX_VALUE)), packed.ref());
+    }
+
+    /** {@code sha256:HEX}, which follows the content and not the name. The first to ask waits while the broker hashes. */
+    public String fingerprint() {
+        List<String> checksums =
+                regions.parallelStream().map(region -> region.checksum(HASHING)).toList();
+        List<Part> parts = new ArrayList<>();
+        for (Part part : layout) {
+            parts.add(new Part(checksums.get(parts.size()), part.size(), part.metadata(), part.tensors()));
+        }
+        String ofFiles = String.join("", checksums.subList(parts.size(), checksums.size()));
+        return "sha256:" + Manifest.sha256(Manifest.encode(parts), ofFiles.getBytes(StandardCharsets.UTF_8));
     }
 
     /** Drops the holds: at once, or when the last window has been collected. The model stays loaded. */
@@ -78,31 +146,28 @@ public final class Weights implements AutoCloseable {
 
     @Override
     public String toString() {
-        return "Weights " + name + ", " + tensors.size() + " tensors in " + regions.size() + " parts";
+        return "Weights " + name + ", " + tensors.size() + " tensors in " + layout.size() + " parts";
     }
 
-    private static Region openPart(Broker broker, String model, Part part) {
+    private static Region openPart(Broker broker, String model, String name, List<Region> opened) {
+        Region region;
         try {
-            return broker.open(part.name());
+            region = broker.open(name);
         } catch (ApiException.RegionNotFound missing) {
-            throw damaged(model, part, "is missing");
+            throw damaged(model, name, "is missing");
         }
-    }
-
-    private static void checkFits(Region region, String model, Part part) {
+        opened.add(region);
         if (!model.equals(region.labels().get(Part.LABEL))) {
-            throw damaged(model, part, "lacks the label " + Part.LABEL + "=" + model);
-        }
-        if (region.size() != part.size()) {
-            throw damaged(model, part, "has " + region.size() + " bytes, but the manifest says " + part.size());
+            throw damaged(model, name, "lacks the label " + Part.LABEL + "=" + model);
         }
         if (!region.isSealed()) {
-            throw damaged(model, part, "is not sealed");
+            throw damaged(model, name, "is not sealed");
         }
+        return region;
     }
 
-    private static InvalidWeightsException damaged(String model, Part part, String how) {
+    private static InvalidWeightsException damaged(String model, String part, String how) {
         return new InvalidWeightsException(
-                "Part " + part.name() + " of " + model + " " + how + ". Unload the model, and load or push it again.");
+                "Part " + part + " of " + model + " " + how + ". Unload the model, and load or push it again.");
     }
 }

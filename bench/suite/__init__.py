@@ -1,0 +1,1 @@
+"""The benchmarks that `run.py` runs. Each has a `measure()` that returns its rows."""

@@ -1,0 +1,1 @@
+"""Request bodies, deadlines and forks: what every other part uses."""

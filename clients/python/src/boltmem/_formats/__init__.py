@@ -1,0 +1,1 @@
+"""How a model is written down: safetensors headers, shard names, the manifest and the tar of small files."""

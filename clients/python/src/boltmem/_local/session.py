@@ -1,0 +1,124 @@
+"""What a worker asks of the broker over the Unix socket, and the holds that it gets."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from .._common.fork import Origin
+from .._common.json import Json
+from ..errors import ForbiddenError, InvalidRequestError, NotLocalError, ProtocolError
+from .changes import Changes
+from .channel import Channel, ReenteredError, broker_gone
+from .frames import Exchange, greet
+from .mapping import Mapping
+from .slabs import Slab, SlabTable
+from .transfer_socket import TransferSocket
+
+_PAGE_BYTES = 16 << 10
+
+
+class Address(NamedTuple):
+    """How another process reaches the same broker: `boltmem.connect`, and its arguments."""
+
+    connect: Callable[..., Any]
+    url: str
+    token: str | None
+    ca_file: str | None
+    socket: str
+
+
+class Hold:
+    """Keeps a region's bytes from reuse until the last reference to it goes. Every view has one."""
+
+    def __init__(self, session: Session, number: int, info: Json, changes: int) -> None:
+        self.session = session
+        self._number = number
+        self.offset: int = info["handle"]["offset"]
+        self._size: int = info["size"]
+        self._unused: list[tuple[Mapping, int, int]] = []
+        """A protected mapping of the region, where the region lies in it, and from where no view has its pages yet."""
+        self._slab_id: str = info["handle"]["slab"]
+        self._slab: Slab | None = None
+        self.described_at = changes
+        """The count of changes from before its region was last described."""
+        self.may_feed_cuda = False
+
+    def describe(self) -> Json:
+        return self.session.ask("describe", {"hold": self._number})
+
+    def slab(self) -> Slab:
+        if self._slab is None:
+            self._slab = self.session.slab(self._slab_id)
+        return self._slab
+
+    def protected(self, offset: int, length: int) -> tuple[Mapping, int]:
+        """Like `Slab.protected`. Views that follow one another, as a model's tensors do, need only one mapping."""
+        try:
+            mapping, at, unused = self._unused.pop()  # Atomic, so no two threads get the same pages.
+        except IndexError:
+            (mapping, at), unused = self.slab().protected(self.offset, self._size + -self._size % _PAGE_BYTES), 0
+        self._unused.append((mapping, at, max(unused, offset + length + -(offset + length) % _PAGE_BYTES)))
+        return (mapping, at + offset) if offset >= unused else self.slab().protected(self.offset + offset, length)
+
+    def __del__(self, exiting: Callable[[], bool] = sys.is_finalizing) -> None:
+        # An interrupt can leave __init__ unfinished; the channel then gives the hold back itself.
+        if exiting() or not hasattr(self, "may_feed_cuda"):
+            return
+        if self.may_feed_cuda and self._slab is not None:
+            self._slab.wait_for_cuda()
+        self.session.channel.post("release", b'{"hold":%d}' % self._number)
+
+
+class Session:
+    """Lives as long as its `Broker` is open or any of its holds lasts."""
+
+    def __init__(self, address: Address, epoch: str, timeout: float) -> None:
+        self.address = address
+        self._path = path = address.socket
+        try:
+            connection, welcome = greet(path, timeout)
+            self.channel = Channel(connection, path, timeout)
+            if welcome.get("epoch") != epoch:
+                raise NotLocalError(f"the socket {path} belongs to another broker, on node {welcome.get('node')}")
+            self.changes = self.channel.call("changes", {}, Changes)
+            self._slabs = SlabTable.of(epoch, path, timeout)
+        except (OSError, ForbiddenError, ProtocolError) as cause:
+            raise NotLocalError(f"its socket {path} cannot be used from here ({cause})") from None
+        self._origin = Origin.current
+        self.transfers = TransferSocket(path, epoch, address.token, timeout)
+
+    def check(self) -> None:
+        self._origin.check()
+        if self._slabs.broker_gone():
+            raise broker_gone(self._path)
+
+    def ask(self, op: str, body: Json | bytes) -> Json:
+        return self.channel.call(op, body, lambda reply, _: reply)
+
+    def tell(self, op: str, body: Json | bytes) -> None:
+        """For clean-up, which a user's own finalizer may do in the middle of another call."""
+        try:
+            self.ask(op, body)
+        except ReenteredError:
+            self.channel.post(op, body)
+
+    def settle(self) -> None:
+        """Releases have no reply, but the answer to any later request shows that they have been served."""
+        with contextlib.suppress(InvalidRequestError):
+            self.ask("describe", {"hold": 0})
+
+    def hold(self, op: str, body: Json) -> tuple[Json, Hold]:
+        changes = self.changes.count()
+        return self.channel.call(
+            op, body, lambda reply, _: (reply["region"], Hold(self, reply["hold"], reply["region"], changes))
+        )
+
+    def slab(self, slab_id: str) -> Slab:
+        return self._slabs.get(slab_id, lambda: self.channel.call("map", {"slab": slab_id}, _adopt_slab))
+
+
+def _adopt_slab(reply: Json, exchange: Exchange) -> Slab:
+    return Slab(exchange.require_descriptor(), reply["size"])

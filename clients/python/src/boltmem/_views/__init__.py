@@ -1,0 +1,1 @@
+"""Views of a held region's memory for numpy, DLPack, PyTorch and MLX."""

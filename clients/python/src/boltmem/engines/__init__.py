@@ -1,0 +1,1 @@
+"""Loads models from shared memory into inference engines: `from boltmem.engines import mlx_lm, transformers`."""

@@ -1,0 +1,55 @@
+package dev.boltmem.config;
+
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.bind.DefaultValue;
+
+/** The {@code boltmem.*} keys as they were written. {@link Settings} checks them; docs/configuration.md lists them. */
+public record BoltmemProperties(
+        @Nullable String token,
+        @Nullable String tokenFile,
+        @Nullable String metricsToken,
+        @Nullable String metricsTokenFile,
+        @Nullable String clusterSecret,
+        @Nullable String clusterSecretFile,
+        @Nullable String node,
+        @Nullable String socket,
+        @Nullable String socketGroup,
+        @Nullable String portFile,
+        @Nullable String capacity,
+        @DefaultValue("1GB") String slabSize,
+        @DefaultValue("60s") Duration idleSlabTimeout,
+        @DefaultValue("0.0.0.0") String peerAddress,
+        @DefaultValue("7471") int peerPort,
+        @DefaultValue List<String> peers,
+        @DefaultValue Tcp tcp,
+        @DefaultValue Rdma rdma,
+        @DefaultValue Gpu gpu) {
+
+    public record Tcp(
+            @DefaultValue("4") int streams,
+            @DefaultValue("true") boolean sendfile) {}
+
+    public record Rdma(
+            @DefaultValue("true") boolean enabled,
+            @Nullable String library,
+            @DefaultValue List<String> devices,
+            @DefaultValue("auto") String queuePair,
+            @DefaultValue("128KB") String messageSize,
+            @DefaultValue("2MB") String window,
+            @DefaultValue("1GB") String extentSize,
+            @Nullable Long maxMrs,
+            @DefaultValue("6") int maxAttempts,
+            @DefaultValue("10s") Duration stallTimeout,
+            @DefaultValue("15s") Duration keepAlive,
+            @DefaultValue("120s") Duration startTimeout) {}
+
+    public record Gpu(@DefaultValue("") String frameworkRoot) {}
+
+    /** Keeps the secrets out of any log. */
+    @Override
+    public String toString() {
+        return "boltmem properties";
+    }
+}

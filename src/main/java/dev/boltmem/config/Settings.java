@@ -1,0 +1,180 @@
+package dev.boltmem.config;
+
+import static java.util.Objects.requireNonNull;
+
+import com.sun.management.OperatingSystemMXBean;
+import dev.boltmem.common.Limits;
+import dev.boltmem.common.Problem;
+import dev.boltmem.common.Sizes;
+import dev.boltmem.common.Text;
+import dev.boltmem.common.Token;
+import dev.boltmem.memory.Slab;
+import dev.boltmem.peer.PeerAddress;
+import dev.boltmem.platform.Os;
+import dev.boltmem.platform.VerbsDevice;
+import dev.boltmem.rdma.RdmaSettings;
+import dev.boltmem.rdma.process.LinkProtocol;
+import dev.boltmem.rdma.process.LinkSettings;
+import dev.boltmem.tcp.TcpService;
+import dev.boltmem.worker.SocketFile;
+import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/** The checked settings of a broker, apart from its REST server. {@code peering} is null without a cluster secret. */
+public record Settings(
+        String node,
+        Path socket,
+        @Nullable String socketGroup,
+        @Nullable Token token,
+        long capacityBytes,
+        long slabBytes,
+        Duration idleSlabTimeout,
+        @Nullable Peering peering,
+        int tcpStreams,
+        boolean tcpSendfile,
+        RdmaSettings rdma,
+        String frameworkRoot) {
+
+    public record Peering(InetSocketAddress address, String secret, List<PeerAddress> peers) {
+        @Override
+        public String toString() {
+            return "peering at " + address;
+        }
+    }
+
+    private static final long MAX_MESSAGE_BYTES = 4 * Sizes.MIB;
+
+    /** Throws a problem that names the key at fault. */
+    public static Settings of(BoltmemProperties properties, int restPort) throws IOException {
+        long capacity = isSet(properties.capacity())
+                ? Sizes.parse("boltmem.capacity", requireNonNull(properties.capacity()))
+                : ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class)
+                                .getTotalMemorySize()
+                        / 4;
+        if (isSet(properties.socketGroup()) && !isSet(properties.socket())) {
+            throw Problem.invalid("boltmem.socket-group needs boltmem.socket, in a folder that the group can enter."
+                    + " The default folder is private to this user.");
+        }
+        return new Settings(
+                nodeName(properties.node()),
+                isSet(properties.socket())
+                        ? Path.of(requireNonNull(properties.socket())).toAbsolutePath()
+                        : SocketFile.defaultPath(restPort),
+                isSet(properties.socketGroup()) ? properties.socketGroup() : null,
+                Secrets.token(properties),
+                between("boltmem.capacity", capacity, Slab.PAGE_BYTES, Long.MAX_VALUE),
+                size("boltmem.slab-size", properties.slabSize(), Slab.PAGE_BYTES, 1L << 44),
+                idleSlabTimeout(properties.idleSlabTimeout()),
+                peering(properties),
+                (int) between("boltmem.tcp.streams", properties.tcp().streams(), 1, TcpService.MAX_STREAMS),
+                properties.tcp().sendfile() && !Os.isMac(),
+                rdma(properties.rdma()),
+                properties.gpu().frameworkRoot());
+    }
+
+    private static Duration idleSlabTimeout(Duration given) {
+        if (given.compareTo(Duration.ofSeconds(1)) < 0) {
+            throw Problem.invalid("boltmem.idle-slab-timeout must be at least 1s. Give it a unit, as in 60s or 10m.");
+        }
+        return given;
+    }
+
+    private static boolean isSet(@Nullable String value) {
+        return value != null && !value.isBlank();
+    }
+
+    public static String nodeName(@Nullable String given) {
+        String name = given != null && isSet(given) ? given.strip() : defaultNodeName();
+        if (!name.matches("[A-Za-z0-9._:-]{1,200}")) {
+            throw Problem.invalid(
+                    "The node's name is %s. Set boltmem.node to 1 to 200 letters, digits and ._:-", Text.quote(name));
+        }
+        return name;
+    }
+
+    /** A machine with no host name calls itself "(none)". */
+    private static String defaultNodeName() {
+        String name = Os.hostName().replaceFirst("\\.local$", "").replaceAll("[^A-Za-z0-9._:-]", "");
+        return name.isEmpty() ? "localhost" : name;
+    }
+
+    private static @Nullable Peering peering(BoltmemProperties properties) {
+        String secret = Secrets.clusterSecret(properties);
+        List<PeerAddress> peers = properties.peers().stream()
+                .filter(Settings::isSet)
+                .map(PeerAddress::parse)
+                .distinct()
+                .toList();
+        Limits.check("Entries in boltmem.peers", peers.size(), Limits.PEERS);
+        if (secret == null && !peers.isEmpty()) {
+            throw Problem.invalid("boltmem.peers needs boltmem.cluster-secret, the same on every node. Make one with"
+                    + " `openssl rand -hex 32`.");
+        }
+        if (secret == null) {
+            return null;
+        }
+        int port = (int) between("boltmem.peer-port", properties.peerPort(), 0, 65_535);
+        InetSocketAddress address = new InetSocketAddress(properties.peerAddress(), port);
+        if (address.isUnresolved()) {
+            throw Problem.invalid("boltmem.peer-address is %s, which does not resolve.", properties.peerAddress());
+        }
+        return new Peering(address, secret, peers);
+    }
+
+    private static RdmaSettings rdma(BoltmemProperties.Rdma given) {
+        String queuePair = given.queuePair().toLowerCase(Locale.ROOT);
+        if (!List.of("auto", "uc", "rc").contains(queuePair)) {
+            throw Problem.invalid("boltmem.rdma.queue-pair must be auto, uc or rc, not %s.", Text.quote(queuePair));
+        }
+        long message = powerOfTwo(
+                "boltmem.rdma.message-size", given.messageSize(), LinkProtocol.FRAME_BYTES, MAX_MESSAGE_BYTES);
+        LinkSettings link = new LinkSettings(
+                isSet(given.library()) ? requireNonNull(given.library()) : VerbsDevice.platformLibrary(),
+                powerOfTwo(
+                        "boltmem.rdma.window", given.window(), Math.max(2 * message, Slab.PAGE_BYTES), 16 * Sizes.MIB),
+                powerOfTwo("boltmem.rdma.extent-size", given.extentSize(), Slab.PAGE_BYTES, 2 * Sizes.GIB),
+                given.maxMrs() == null
+                        ? Long.MAX_VALUE
+                        : between("boltmem.rdma.max-mrs", given.maxMrs(), 1, Long.MAX_VALUE),
+                millis("boltmem.rdma.stall-timeout", given.stallTimeout()),
+                millis("boltmem.rdma.keep-alive", given.keepAlive()));
+        return new RdmaSettings(
+                given.enabled(),
+                given.devices().stream().filter(Settings::isSet).toList(),
+                !queuePair.equals("uc"),
+                (int) message,
+                (int) between("boltmem.rdma.max-attempts", given.maxAttempts(), 1, 1000),
+                millis("boltmem.rdma.start-timeout", given.startTimeout()),
+                link);
+    }
+
+    private static long millis(String key, Duration given) {
+        return between(key + ", in milliseconds,", given.toMillis(), 100, Limits.WAIT_MS);
+    }
+
+    private static long powerOfTwo(String key, String text, long least, long most) {
+        long bytes = size(key, text, least, most);
+        if (Long.bitCount(bytes) != 1) {
+            throw Problem.invalid("%s must be a power of two, not %s.", key, text);
+        }
+        return bytes;
+    }
+
+    private static long size(String key, String text, long least, long most) {
+        return between(key + ", in bytes,", Sizes.parse(key, text), least, most);
+    }
+
+    private static long between(String key, long value, long least, long most) {
+        if (value < least || value > most) {
+            throw Problem.invalid(
+                    "%s must be %s, not %d.", key, value < least ? "at least " + least : "at most " + most, value);
+        }
+        return value;
+    }
+}

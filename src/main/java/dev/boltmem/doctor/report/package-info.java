@@ -1,0 +1,4 @@
+/**
+ * Doctor's findings, as records and as text. Start at {@code Report}. They are immutable.
+ */
+package dev.boltmem.doctor.report;

@@ -1,0 +1,53 @@
+package dev.boltmem.worker;
+
+import dev.boltmem.common.Limits;
+import dev.boltmem.platform.Descriptor;
+import dev.boltmem.platform.NativeSocket;
+import dev.boltmem.region.Hold;
+import dev.boltmem.region.Holder;
+import dev.boltmem.region.Holds;
+import dev.boltmem.region.Owner;
+import java.util.Collection;
+import java.util.List;
+
+/** Holds for the processes that inherit a worker's views. Each child has the writing end of a pipe until it lets go. */
+final class ForkedChildren implements AutoCloseable {
+    private final OpenSockets open = new OpenSockets("forked children of workers", Limits.FORKED_CHILDREN);
+    private final IdleSockets idle;
+    private final Holds holds;
+
+    ForkedChildren(IdleSockets idle, Holds holds) {
+        this.idle = idle;
+        this.holds = holds;
+    }
+
+    /** Takes over the pipe's reading end, also when it refuses. */
+    void add(Descriptor readingEnd, Owner parent, Collection<Hold> inherited) {
+        if (inherited.isEmpty()) {
+            readingEnd.close();
+            return;
+        }
+        NativeSocket pipe = new NativeSocket(readingEnd);
+        try {
+            Limits.check("Holds on this node", (long) holds.count() + inherited.size(), Limits.HOLDS);
+            open.add(pipe);
+        } catch (RuntimeException refused) {
+            pipe.close();
+            throw refused;
+        }
+        Holder child = new Holder("worker", "child of " + parent.worker(), parent.pid());
+        List<Hold> shared =
+                inherited.stream().map(hold -> holds.share(hold, child)).toList();
+        idle.watch(pipe, () -> {
+            if (!open.isClosed()) {
+                shared.forEach(Hold::close);
+            }
+            open.removeAndClose(pipe);
+        });
+    }
+
+    @Override
+    public void close() {
+        open.close();
+    }
+}

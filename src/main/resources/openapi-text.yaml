@@ -1,0 +1,274 @@
+# The words and examples of the OpenAPI document, whose calls and schemas come from the controllers and records.
+description: |
+  Shared memory for inference workers, moved between machines over RDMA and TCP.
+
+  The examples work in the order of this page. Those that name `studio-2` need a peer of that name, and an id must come
+  from an earlier reply. An unknown field or parameter is an error, and a refused call changes nothing. A path that is
+  not listed gives 404 `not_found`, and a method 405 `method_not_allowed`.
+
+# The page's groups. A call goes by the name of its method, and its first sentence is its summary.
+groups:
+  Regions:
+    about: Ranges of this node's shared memory.
+    createRegion: Create a region. Makes a region of zeros. It lives until it is deleted or its `ttlSeconds` run out.
+    listRegions: List regions. Gives one page, oldest first.
+    writeRegion: Write bytes. Streams the body into the region, whatever its Content-Type. A body that does not fit
+      changes nothing.
+    readRegion: Read bytes. Streams the whole region, or one range of it.
+    signalRegion: Raise the signal. Raises the region's counter, and wakes those who wait for it. A lower value changes
+      nothing.
+    renewRegion: Set the expiry. The region is deleted this long from now, unless it is renewed again.
+    sealRegion: Seal a region. Makes it read-only for good, in this API and in the clients' views.
+    getRegion: Read a region, or wait for it. With `waitMs`, waits until the region exists and meets the conditions. If
+      time runs out, the answer is 404 or 409. If the region fails, expires or is deleted meanwhile, it is 410 at once.
+  Transfers:
+    about: Checked copies between regions, on one node or across links.
+    startTransfer: Push, pull or copy. Copies segments of one region into another, and checks every byte. Transfers that
+      one node accepted for one destination take effect in that order, and a failure fails those behind it. If the
+      transfer was accepted and then failed, the error has it as the member `transfer`.
+    listTransfers: List transfers. Gives the running and the recent transfers that this node accepted, newest first.
+    getTransfer: Read a transfer, or wait for its end. Ask the node that accepted it. The answer is 200 whatever its
+      `state`.
+    cancelTransfer: Cancel a transfer. Answers once no more of its bytes can land. One that has ended stays as it is.
+  Broadcasts:
+    about: A sealed region and its parts on every other node.
+    startBroadcast: Put a region on every node. Sends a sealed region, and before it each region labelled
+      `boltmem.part-of=NAME`. What a node already has is skipped, so a second call resumes the first. With `from`, it
+      fetches a model from that node instead. A node that has something else under one of the names gets nothing, unless
+      `replace` is set. If the broadcast fails, the error has it as the member `broadcast`.
+    getBroadcast: Read a broadcast, or wait for its end. The answer is 200 whatever its `state`.
+    cancelBroadcast: Cancel a broadcast. Regions that have arrived whole stay, and the others are removed.
+  Models:
+    about: Weights and small files in shared memory. A client loads them, and a broadcast moves them.
+    listModels: List the models of every node. This node's come first. A node that cannot say is listed under
+      `unanswered`, with the reason.
+    checkRoomForModel: Ask whether a model would fit. Loaders ask this before any long work. It changes nothing.
+  Node:
+    about: This node's memory, devices and peers.
+    getNode: Describe this node. Gives its name, its socket, its memory and some counts.
+    listSlabs: Map the slabs. Shows which parts of each slab are in use, oldest slab first.
+    trimSlabs: Give empty slabs back to the system. Releases every one now, without waiting for
+      `boltmem.idle-slab-timeout`. No region changes.
+    listHolds: List who holds what. A hold keeps a region's bytes from reuse, even after the region is deleted. The
+      oldest comes first.
+    listDevices: Show the devices. Gives what each link process and the GPU last reported. It never opens a device.
+    listPeers: List the peers. Gives this node's neighbours, with the state of each link.
+    getTopology: Show the cluster. Gives every node that this one can reach, and each link once.
+  Remote keys:
+    about: One-sided RDMA with a region's rkey. It is experimental, and Thunderbolt lacks it.
+    createConnection: Pair a worker's queue pair. Connects one of the broker's RC queue pairs to the caller's, which can
+      then read and write regions that were created with `remoteAccess`. Without a device that has one-sided operations,
+      the answer is 422.
+    deleteConnection: End a connection. Destroys the broker's queue pair.
+  Clean-up:
+    about: Calls after which a region can no longer be used.
+    deleteRegion: Delete a region. It leaves the API at once. Its bytes are reused when the last hold on it ends. If it
+      is a part of a model, the model's manifest goes first.
+    failRegion: Mark a region failed. Its waiters give up, and its bytes are refused from then on. It still has to be
+      deleted.
+    unloadModel: Unload a model. Deletes its manifest, its parts and the copies that engines have prepared from it.
+      Workers' views stay valid.
+
+# By name, or by call and name.
+parameters:
+  ref: {description: A region's id or name., example: kv-42}
+  failRegion.ref: {description: A region's id or name., example: scratch}
+  id: {description: The `id` in the reply that started it.}
+  node: {description: Asks this node instead.}
+  waitMs: {description: "How long the call may wait, in milliseconds.", example: 5000}
+  limit: {description: The most entries to list.}
+  after: {description: The `next` of the page before.}
+  label: {description: Only regions with this `KEY=VALUE`. It may repeat., example: [model=llama]}
+  offset: {description: Where in the region the first byte goes.}
+  Range: {description: "One range, with both ends included.", example: bytes=0-4}
+  signal: {description: The least value of the region's counter., example: 1}
+  sealed: {description: The region must be sealed.}
+  checksum: {description: "Works out a sealed region's SHA-256, and needs it to be known."}
+  running: {description: Leaves out those that have ended.}
+  listModels.name: {description: "Only the model with this name or hub id, and its prepared copies."}
+  listModels.node: {description: Only this node's.}
+  unloadModel.name: {description: Its name or hub id., example: llama}
+
+# A schema, or one of its fields.
+schemas:
+  CreateRegion: It needs `size`, or `dtype` and `shape`.
+  CreateRegion.size: Bytes, or text such as `64MiB`. Every unit is a power of 1024.
+  CreateRegion.name: It must not start with `r_`.
+  CreateRegion.dtype: One of numpy's names, `bfloat16`, or a `float8_` name of ml_dtypes.
+  CreateRegion.ttlSeconds: It is deleted after this long.
+  CreateRegion.require: Registrations without which the call fails.
+  CreateRegion.remoteAccess: Gives it an MR of its own, whose rkey works through a connection.
+  Fail.reason: What its waiters are told.
+  Region.id: It starts with `r_`, and never names other memory.
+  Region.signal: A counter that never goes down.
+  Owner: The worker at whose end it is deleted.
+  Region.failure: Why it has failed.
+  Region.checksum: A sealed region's SHA-256, once it has been asked for.
+  Handle: Where a worker finds the bytes.
+  Handle.offset: From the slab's start.
+  Region.unavailable: 'For each of `verbs`, `metal` and `iosurface` that is missing: why, and what to do about it.'
+  DeviceKeys.generation: It rises when the link process restarts, which changes the keys.
+  ExtentView.offset: From the region's start.
+  ExtentView.address: In hexadecimal, in the link process.
+  ExtentView.rkey: Thunderbolt's is always 0.
+  RegionPage.next: Give it as `after` for the next page. Null on the last.
+  TransferSource.node: The default is this node.
+  TransferDestination.node: The default is this node.
+  TransferDestination.region: With `create`, the default is the source's name.
+  TransferDestination.create: Makes it if it is missing, with the source's size and description.
+  TransferDestination.ttlSeconds: For a destination that this transfer makes.
+  TransferDestination.follow: Fails it if the source or its node goes before it is sealed.
+  StartTransfer.segments: Each is `[sourceOffset, destinationOffset, length]`. The default is the whole source.
+  StartTransfer.transport: '`rdma` fails instead of falling back to TCP. The default is auto.'
+  StartTransfer.signal: Raised once every byte is in place and checked.
+  StartTransfer.seal: Seals the destination once every byte is in place and checked.
+  StartTransfer.timeoutMs: Limits time without progress. The default is 60000.
+  Transfer.route: The nodes that the bytes pass, from the source.
+  Transfer.fallbackReason: Why `auto` used TCP.
+  StartBroadcast.region: A sealed region that has a name, or a model's hub id.
+  StartBroadcast.nodes: The default is every other node.
+  StartBroadcast.from: Fetches a model from this peer to this node.
+  StartBroadcast.replace: Unloads another model of that name first.
+  StartBroadcast.transport: '`rdma` fails instead of falling back to TCP. The default is auto.'
+  StartBroadcast.timeoutMs: Limits time without progress. The default is 60000.
+  Model.source: The hub id or the path that it was loaded from.
+  Model.sourceNode: The node that loaded it.
+  Model.sourceVersion: A digest of the files' names, sizes and times.
+  Model.commit: The hub's commit.
+  Model.preparedFrom: The model that an engine rewrote into this one.
+  Model.preparedFor: That engine, with its version and rank.
+  Model.regions: The parts, and then the manifest if there is one.
+  ModelNeed.sizes: The bytes of each of its regions.
+  ModelNeed.without: Models that would be unloaded first.
+  ModelRoom.fits: Whether that many bytes are free.
+  ModelRoom.advice: The capacity to set. It is null if the model is sure to fit.
+  Broadcast.bytes: It counts every node's copy.
+  Broadcast.bytesSkipped: What the nodes had already.
+  Delivery.from: The node that it fetches from.
+  Node.epoch: It differs at each start, and is a part of every id.
+  Node.socket: The path of the workers' Unix socket.
+  Node.socketProblem: Why the socket cannot be restored after its removal. Null while all is well.
+  Node.peerPort: Null without a cluster secret.
+  Node.usedBytes: Whole pages, with those of deleted regions that are held.
+  Node.drainingBytes: Deleted regions that are still held.
+  Node.slabBytes: All slabs together.
+  Node.largestFreeBytes: The largest region that fits now.
+  Slab.map: Up to 256 equal parts, in order. A part is `D` if a deleted region that is still held touches it, or else
+    `L` if a live region does, or else `.`.
+  Hold.kind: '`worker`, `transfer`, `http`, `relay`, `checksum` or `rkey`.'
+  Hold.pid: A worker's process.
+  VerbsDevice.pid: The link process.
+  Devices.unavailable: 'For each of `verbs`, `metal` and `iosurface` that is missing: why, and what to do about it.'
+  Peer.node: Null for a listed address that has never answered.
+  Peer.reason: Why it is down, or has no RDMA link.
+  CreateConnection: The worker's end.
+  CreateConnection.device: The broker's device to use.
+  CreateConnection.gid: As an IPv6 or IPv4 address.
+  CreateConnection.mtu: In bytes.
+  CreateConnection.ttlSeconds: The default is 3600.
+  Connection: The broker's end. It works with the rkeys of the same `device` and `generation`.
+  Problem: RFC 9457.
+  Problem.code: It is the same in every release.
+  Problem.detail: The cause, the figures and the remedy.
+
+# Requests, by schema and title.
+requests:
+  CreateRegion:
+    From a shape and a type: {name: kv-42, dtype: float16, shape: [32, 4096], labels: {model: llama}}
+    From a size, for ten minutes: {name: scratch, size: 1MiB, ttlSeconds: 600}
+  Signal: {The first layer is ready: {value: 1}}
+  Renew: {For an hour: {ttlSeconds: 3600}}
+  Fail: {Its writer cannot finish: {reason: The prefill ran out of memory.}}
+  StartTransfer:
+    Copy within this node: {source: {region: kv-42}, destination: {region: kv-copy, create: true}}
+    Push one layer to a peer, and signal it: {source: {region: kv-42}, segments: [[0, 0, 8192]], signal: 1,
+      destination: {node: studio-2, region: kv-layers, create: true}}
+    Pull from a peer, and seal the copy: {source: {node: studio-2, region: kv-layers}, seal: true,
+      destination: {region: kv-back, create: true}}
+  StartBroadcast: {To every other node: {region: kv-42}, To named nodes: {region: kv-42, nodes: [studio-2]}}
+  ModelNeed: {Two shards of 4 GiB: {name: llama, sizes: [4294967296, 4294967296]}}
+  CreateConnection: {A queue pair on RoCE: {gid: "0000:0000:0000:0000:0000:ffff:7f00:0001", qpNumber: 17, psn: 0}}
+
+replies:
+  Region: {id: r_t8b1kq5e0c7a19_1, name: kv-42, node: studio-1, size: 262144, sealed: false, signal: 0, dtype: float16,
+    shape: [32, 4096], labels: {model: llama}, handle: {socket: /tmp/boltmem-501/boltmem.sock, slab: s_t8b1kq5e0c7a19_1,
+    offset: 0}, registrations: {verbs: [{device: rdma_en2, generation: 1, remoteAccess: false, extents: [{offset: 0,
+    length: 262144, address: '0x300000000', lkey: 257, rkey: 0}]}], metal: {device: Apple M3 Ultra, offset: 0},
+    iosurface: {id: 12, offset: 0}}, unavailable: {}}
+  Transfer: {id: t_t8b1kq5e0c7a19_1, state: succeeded, transport: rdma, route: [studio-1, studio-2],
+    source: {node: studio-1, region: kv-42}, destination: {node: studio-2, region: kv-layers},
+    destinationId: r_t8b1m2d94f60b3_1, bytes: 8192, bytesDone: 8192, durationMs: 1.5}
+  Broadcast: {id: b_t8b1kq5e0c7a19_1, state: succeeded, region: kv-42, bytes: 262144, bytesDone: 262144,
+    bytesSkipped: 0, durationMs: 12.5, nodes: [{node: studio-2, from: studio-1, state: succeeded, bytesDone: 262144,
+    bytesSkipped: 0}]}
+  Node: {node: studio-1, version: 0.1.0, epoch: t8b1kq5e0c7a19, pid: 4242, socket: /tmp/boltmem-501/boltmem.sock,
+    socketProblem: null,
+    peerPort: 7471, capacityBytes: 68719476736, usedBytes: 262144, drainingBytes: 0, slabBytes: 1073741824,
+    largestFreeBytes: 67645734912, slabs: 1, regions: 1, holds: 0, workers: 0, waiters: 0}
+  Slab: {id: s_t8b1kq5e0c7a19_1, size: 131072, liveBytes: 49152, drainingBytes: 16384, map: LLLD....}
+  Hold: {region: r_t8b1kq5e0c7a19_1, name: kv-42, deleted: false, bytes: 262144, kind: worker, holder: w_1, pid: 4300,
+    ageMs: 1200}
+  Devices: {verbs: [{device: rdma_en2, state: ready, generation: 1, restarts: 0, thunderbolt: true, mrs: 2,
+    maxMrs: 100}], metal: {device: Apple M3 Ultra, maxBufferBytes: 274877906944, slabs: 1}, iosurface: {slabs: 1},
+    unavailable: {}}
+  Peer: {node: studio-2, state: up, address: '10.77.2.2:7471', links: [{transport: tcp, state: up, streams: 4},
+    {transport: rdma, state: up, device: rdma_en2, remoteDevice: rdma_en4, queuePair: uc, messageBytes: 131072}]}
+  Topology: {nodes: [studio-1, studio-2], links: [{from: studio-1, to: studio-2, transport: rdma, state: up,
+    fromDevice: rdma_en2, toDevice: rdma_en4}]}
+  Connection: {id: c_t8b1kq5e0c7a19_1, device: mlx5_0, generation: 1, gid: '0000:0000:0000:0000:0000:ffff:0a4d:0201',
+    lid: 0, qpNumber: 18, psn: 4711, mtu: 4096, expiresAt: '2027-01-01T12:00:00Z'}
+
+# When each error comes, and an example of its detail.
+errors:
+  invalid_request: {when: "A field or parameter is unknown, missing or impossible.",
+    detail: 'Unknown field "valeu". The fields here are: value.'}
+  unauthorized: {when: "The broker has a token, and the call does not show it.",
+    detail: 'This broker needs the header "Authorization: Bearer TOKEN".'}
+  forbidden: {when: "The token is the one for metrics; or there is no token, and `Host` or `Origin` is not this machine.",
+    detail: 'The metrics token is good for /actuator/prometheus only.'}
+  region_not_found: {when: No region has this id or name.,
+    detail: 'Node studio-1 has no region "kv-43". It was never made, or it has expired or been deleted.'}
+  transfer_not_found: {when: "This node did not accept it, or no longer remembers it.",
+    detail: 'Node studio-1 has no transfer "t_1". Ask the node that accepted it, which keeps up to the last 10000.'}
+  peer_not_found: {when: No node of this name is known.,
+    detail: 'Node studio-1 has no peer named "studio-3". Its peers that are up: studio-2. See GET /peers and
+      boltmem.peers.'}
+  connection_not_found: {when: "It has expired, or was never made.",
+    detail: 'There is no connection "c_1". It may have expired.'}
+  name_taken: {when: Another region has this name.,
+    detail: 'The name kv-42 is taken by region r_t8b1kq5e0c7a19_1. Delete that one, or choose another name.'}
+  region_sealed: {when: The region is read-only., detail: 'Region kv-42 is sealed, so it is read-only. Make a new one.'}
+  write_running: {when: A region cannot be sealed while something writes to it.,
+    detail: 'Region kv-42 cannot be sealed while 1 uploads or transfers write to it. See GET /holds.'}
+  condition_not_met: {when: The region lacks the signal or the seal that the call needs.,
+    detail: 'After 0 ms region kv-42 has signal 0 and is not sealed; the wait was for signal 9.'}
+  transfer_cancelled: {when: It was cancelled while the call waited.,
+    detail: 'Transfer t_t8b1kq5e0c7a19_1 was cancelled.'}
+  earlier_transfer_failed: {when: "A transfer ahead of it, to the same region, was cancelled.",
+    detail: 'It was queued behind another. Transfer t_t8b1kq5e0c7a19_1 to region kv-42 did not succeed: Transfer
+      t_t8b1kq5e0c7a19_1 was cancelled.'}
+  region_gone: {when: The region was deleted or expired during the call.,
+    detail: 'Region kv-42 is gone: it was deleted.'}
+  region_failed: {when: The region has been marked failed.,
+    detail: 'Region scratch has failed: The prefill ran out of memory.'}
+  limit_exceeded: {when: The call is past a stated limit., detail: 'waitMs: 3600001 is above the limit of 3600000.'}
+  out_of_range: {when: Bytes lie outside the region.,
+    detail: 'Segment [0, 0, 2048] ends at byte 2048 of the source, but region kv-42 has 1024 bytes.'}
+  requirement_not_met: {when: This node lacks a device that the call requires.,
+    detail: 'RDMA over Thunderbolt has SEND and RECV only: no RC queue pairs, no READ or WRITE, and every rkey is 0. Use
+      POST /transfers, and the brokers will move the bytes.'}
+  internal_error: {when: A fault in the broker., detail: "The request failed. The broker's log has the details."}
+  peer_unavailable: {when: The other node is down.,
+    detail: 'Peer studio-2 is gone: closed at the other end. It is tried again by itself; see GET /peers.'}
+  link_failed: {when: No link that the call may use works.,
+    detail: 'The TCP stream from studio-1 failed: closed at the other end.'}
+  checksum_mismatch: {when: "Bytes failed their check, again and again.",
+    detail: 'Bytes that came over TCP from studio-1 failed their CRC32C check. Either the link damaged them, or the
+      source was written to while it was being sent.'}
+  transfer_timeout: {when: No byte moved for `timeoutMs`.,
+    detail: 'Peer studio-2 has been silent for longer than timeoutMs, 100. See GET /peers. Bytes may still land on
+      studio-2 until a cancel of the transfer succeeds.'}
+  shutting_down: {when: The broker is stopping., detail: 'Node studio-1 is shutting down.'}
+  no_room: {when: There is not enough shared memory.,
+    detail: 'No room for 1 TiB: 16 KiB of the capacity of 256 MiB is in use, and the largest region that fits is 248
+      MiB. Raise boltmem.capacity.'}
