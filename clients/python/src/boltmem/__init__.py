@@ -2,6 +2,7 @@
 
 from .broadcast import Broadcast
 from .broker import Broker, connect
+from .cache import PrefixCache
 from .errors import (
     ApiError,
     BoltmemError,
@@ -80,6 +81,7 @@ __all__ = [
     "OutOfRangeError",
     "PeerNotFoundError",
     "PeerUnavailableError",
+    "PrefixCache",
     "ProtocolError",
     "Region",
     "RegionFailedError",

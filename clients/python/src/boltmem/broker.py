@@ -14,6 +14,7 @@ from ._core.broker import CoreBroker
 from ._local.session import Address, Session
 from ._models import catalog, from_arrays, loading, locating, publishing
 from .broadcast import Broadcast
+from .cache import PrefixCache
 from .errors import InvalidRequestError, NotLocalError, ProtocolError
 from .weights import Weights, open_weights
 
@@ -63,7 +64,7 @@ def connect(
 class Broker(CoreBroker):
     """Comes from `connect`. Any number of threads may use it.
 
-    The calls on models are here. It inherits those on regions, transfers, broadcasts and the node.
+    The calls on models and the prefix cache are here. It inherits those on regions, transfers, broadcasts and the node.
     """
 
     def load_model(
@@ -111,3 +112,7 @@ class Broker(CoreBroker):
             loading.unload(self, name)
         else:
             self._client.http.json("DELETE", "/models", name=name, node=node)
+
+    def prefix_cache(self, identity: Mapping[str, Any], chunk_tokens: int = 256) -> PrefixCache:
+        """The cluster's cache of prompt prefixes. `identity` must name all but the tokens that shapes their bytes."""
+        return PrefixCache(self._client, identity, chunk_tokens)

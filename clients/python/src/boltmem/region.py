@@ -5,33 +5,26 @@ from __future__ import annotations
 import builtins
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ._arrays import layout as _layout
-from ._arrays.layout import Layout, Shape
+from ._arrays.layout import Layout
 from ._common.json import Json
 from ._connection import streams
 from ._connection.client import Client
 from ._connection.http import path_of
 from ._local.mapping import Bytes
 from ._local.session import Hold
-from ._views import dlpack as _dlpack
 from ._views import mlx as _mlx
 from ._views import sealing
-from ._views import torch as _torch
-from ._views.dlpack import DLPackView
 from ._views.source import Source
-from .errors import CannotShareError, ClosedError, InvalidRequestError, NotLocalError, RegionFailedError
-
-if TYPE_CHECKING:
-    from mlx.core import array as mlx_array  # type: ignore[import-not-found, unused-ignore]
-    from torch import Tensor  # type: ignore[import-not-found, unused-ignore]
+from ._views.viewable import Viewable
+from .errors import ClosedError, InvalidRequestError, NotLocalError, RegionFailedError
 
 
-class Region:
+class Region(Viewable):
     """Comes from `Broker.create`, `open`, `get` or `regions`. Its properties are as of the last reply.
 
     Every view takes `offset` in bytes, `shape` and `dtype`. It shares the region's memory or raises `CannotShareError`;
@@ -108,56 +101,6 @@ class Region:
     def unavailable(self) -> dict[str, str]:
         """Why each missing registration is missing."""
         return dict(self._info["unavailable"])
-
-    def numpy(
-        self, *, offset: int = 0, shape: Shape | None = None, dtype: object = None, copy: bool = False
-    ) -> NDArray[Any]:
-        """bfloat16 and the float8 types need the package ml_dtypes."""
-        layout = _layout.resolve(self._info, offset, shape, dtype)
-        return self._array(layout, layout.dtype.for_numpy(), copy)
-
-    def memoryview(
-        self, *, offset: int = 0, shape: Shape | None = None, dtype: object = None, copy: bool = False
-    ) -> builtins.memoryview:
-        """Flat bytes, unless a shape or a dtype is given. bfloat16 and float8 appear as unsigned integers."""
-        layout = _layout.resolve(self._info, offset, shape, "uint8" if shape is None and dtype is None else dtype)
-        if shape is None and dtype is None:
-            layout = layout._replace(shape=(layout.length,))
-        return self._array(layout, layout.dtype.carrier, copy).data
-
-    def dlpack(
-        self, *, offset: int = 0, shape: Shape | None = None, dtype: object = None, copy: bool = False
-    ) -> DLPackView:
-        """An object for any library's `from_dlpack`. For the whole region, pass the region itself."""
-        return self._as_dlpack(_layout.resolve(self._info, offset, shape, dtype), copy)
-
-    def torch(
-        self,
-        *,
-        offset: int = 0,
-        shape: Shape | None = None,
-        dtype: object = None,
-        device: object = "cpu",
-        copy: bool = False,
-    ) -> Tensor:
-        """With `device="cuda"`, a CUDA tensor over the same pages, which stay in host memory.
-
-        PyTorch has no read-only tensors, so a sealed region is protected by its mapping. On Linux a write to the CPU
-        tensor changes that tensor alone. On macOS, and on CUDA, it is a memory fault.
-        """
-        return self._as_torch(_layout.resolve(self._info, offset, shape, dtype), device, copy)
-
-    def mlx(
-        self, *, offset: int = 0, shape: Shape | None = None, dtype: object = None, copy: bool = False
-    ) -> mlx_array:
-        """Sharing takes Metal and MLX 0.32.1. Evaluate what is computed from the array before closing the region."""
-        return self._as_mlx(_layout.resolve(self._info, offset, shape, dtype), copy)
-
-    def __dlpack__(self, **options: Any) -> Any:
-        return self.dlpack().__dlpack__(**options)
-
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return _dlpack.CPU
 
     def read(self, offset: int = 0, length: int | None = None) -> bytes:
         """Fetches bytes over HTTP."""
@@ -313,51 +256,24 @@ class Region:
             raise RegionFailedError(f"Region {self.name or self.id} has failed: {self.failure}")
         return Source(self.id, hold, layout, self.sealed)
 
-    def _aligned_source(self, layout: Layout) -> Source:
-        if layout.offset % layout.dtype.itemsize:
-            raise CannotShareError(
-                f"Offset {layout.offset} is not a multiple of {layout.dtype.name}'s {layout.dtype.itemsize} bytes. "
-                "Pass copy=True for a copy."
-            )
-        return self._source(layout)
-
-    def _as_dlpack(self, layout: Layout, copy: bool) -> DLPackView:
-        if copy:
-            return DLPackView(self._copy(layout), layout, read_only=False)
-        source = self._aligned_source(layout)
-        return DLPackView(source.unflagged_bytes(), layout, read_only=source.sealed)
-
-    def _as_torch(self, layout: Layout, device: object, copy: bool) -> Tensor:
-        tensor: Tensor = (
-            _torch.adopt(self._copy(layout), layout, device)
-            if copy
-            else _torch.share(self._aligned_source(layout), device)
-        )
-        return tensor
-
-    def _as_mlx(self, layout: Layout, copy: bool) -> mlx_array:
-        array: mlx_array
-        if copy:
-            # MLX makes a copy of its own.
-            array = _mlx.adopt(self._array(layout, layout.dtype.carrier, not self._client.local), layout)
-        else:
-            array = _mlx.share(self._aligned_source(layout), self._mlx_guards)
-            self._client.pinned.add(self)
-        return array
-
     def _bytes(self, length: int) -> bytes:
         """The first of a sealed region. Unlike a numpy view, this maps only the region, and not its whole slab."""
         if not self._client.local or not self.sealed:
             return self.read(0, length)
         return self._source(_layout.resolve(self._info, 0, length, "uint8")).unflagged_bytes().tobytes()
 
-    def _array(self, layout: Layout, dtype: np.dtype[Any], copy: bool) -> NDArray[Any]:
-        return self._copy(layout).view(dtype).reshape(layout.shape) if copy else self._source(layout).array(dtype)
+    def _is_mapped(self) -> bool:
+        return self._client.local
+
+    def _guards(self) -> _mlx.Guards:
+        return self._mlx_guards
+
+    def _pin(self) -> None:
+        self._client.pinned.add(self)
 
     def _copy(self, layout: Layout) -> Bytes:
-        copied = np.empty(layout.length, np.uint8)
         if self._client.local:
-            copied[:] = self._source(layout).array(layout.dtype.carrier).reshape(-1).view(np.uint8)
-        else:
-            self.read_into(copied, layout.offset)
+            return super()._copy(layout)
+        copied = np.empty(layout.length, np.uint8)
+        self.read_into(copied, layout.offset)
         return copied

@@ -43,10 +43,10 @@ def span(info: Json, offset: int, length: int | None) -> tuple[int, int]:
     size = info["size"]
     offset = whole_number("offset", offset)
     if not 0 <= offset <= size:
-        raise OutOfRangeError(f"Offset {offset} is outside region {_ref(info)}, which has {size} bytes.")
+        raise OutOfRangeError(f"Offset {offset} is outside {_ref(info)}, which has {size} bytes.")
     length = size - offset if length is None else whole_number("length", length)
     if not 0 <= length <= size - offset:
-        raise OutOfRangeError(f"{length} bytes at offset {offset} do not fit region {_ref(info)}, which has {size}.")
+        raise OutOfRangeError(f"{length} bytes at offset {offset} do not fit {_ref(info)}, which has {size}.")
     return offset, length
 
 
@@ -76,4 +76,4 @@ def resolve(info: Json, offset: int, shape: Shape | None, dtype: object) -> Layo
 
 
 def _ref(info: Json) -> str:
-    return str(info.get("name") or info["id"])
+    return f"{info.get('kind', 'region')} {info.get('name') or info['id']}"

@@ -23,6 +23,7 @@ class Client:
         self.url = http.url
         self.node = node
         self.local = session is not None
+        self.address = None if session is None else session.address
         self.origin = Origin.current
         self.closed = False
         self._holders: set[weakref.ref[Closeable]] = set()
@@ -33,12 +34,22 @@ class Client:
         self._why_remote = why_remote
 
     def check(self) -> None:
-        self.origin.check()
         session = self._session
-        if self.closed:
-            raise ClosedError(f"The connection to {self.url} is closed. Call boltmem.connect() again.")
+        self.check_open()
         if session is not None:
             session.check()
+
+    def check_open(self) -> None:
+        """Unlike `check`, this passes after the broker has gone."""
+        self.origin.check()
+        if self.closed:
+            raise ClosedError(f"The connection to {self.url} is closed. Call boltmem.connect() again.")
+
+    @property
+    def http_to_any_run(self) -> Http:
+        """Unlike `http`, this also serves a broker that has restarted."""
+        self.check_open()
+        return self._http
 
     @property
     def http(self) -> Http:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import http.client
 import json
 import os
@@ -27,7 +28,7 @@ from ..errors import (
 # Well below any server's keep-alive limit, so that a request does not cross a close on its way.
 _MAX_IDLE_SECONDS = 15.0
 _MAX_IDLE_CONNECTIONS = 16
-_JSON_HEADERS = {"Content-Type": "application/json"}
+JSON_HEADERS = {"Content-Type": "application/json"}
 
 
 def path_of(collection: str, ref: str, action: str = "") -> str:
@@ -56,7 +57,7 @@ class Http:
         self._prefix = parts.path.rstrip("/")
         self._tls = _tls_context(ca_file) if parts.scheme == "https" else None
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
-        self._timeout = timeout
+        self.timeout = timeout
         # pop and append are atomic, so the pool has no lock for a finalizer to run into.
         self._idle: list[tuple[http.client.HTTPConnection, float]] = []
         self._closed = False
@@ -71,10 +72,16 @@ class Http:
             while True:
                 self._idle.pop()[0].close()
 
+    def with_timeout(self, timeout: float) -> Http:
+        """Another way to the same broker, with connections of its own."""
+        other = copy.copy(self)
+        other.timeout, other._idle = timeout, []
+        return other
+
     def json(self, method: str, path: str, body: Json | bytes | None = None, **query: Any) -> Json:
         """A reply with no body comes back as an empty dict."""
         content = encode(body) if isinstance(body, dict) else body
-        with self.exchange(method, path, query, content, _JSON_HEADERS if content else {}) as response:
+        with self.exchange(method, path, query, content, JSON_HEADERS if content else {}) as response:
             return self.read_json(response)
 
     def read_json(self, response: http.client.HTTPResponse) -> Json:
@@ -98,11 +105,15 @@ class Http:
         headers: dict[str, str] | None = None,
         *,
         also_accept: int = 0,
+        wait: float = 0,
     ) -> Iterator[http.client.HTTPResponse]:
-        """Yields a successful response. Its connection is used again if the response was read to its end."""
+        """Yields a successful response. Its connection is used again if the response was read to its end.
+
+        `wait` is how many seconds the body lets the broker wait, which are added to the timeout.
+        """
         parameters = urlencode({name: value for name, value in query.items() if value is not None}, doseq=True)
         request = method, self._prefix + path + (parameters and "?" + parameters), body, self._headers | (headers or {})
-        timeout = self._timeout + (query.get("waitMs") or 0) / 1000
+        timeout = self.timeout + wait + (query.get("waitMs") or 0) / 1000
         connection = self._take_idle()
         response = None
         try:
@@ -139,7 +150,7 @@ class Http:
             raise
         except TimeoutError:
             raise DeadlineError(
-                f"The broker at {self.url} was silent for {self._timeout:g} s. "
+                f"The broker at {self.url} was silent for {self.timeout:g} s. "
                 f"If it is only slow, raise connect()'s timeout."
             ) from None
         except ssl.SSLCertVerificationError as cause:
@@ -157,10 +168,10 @@ class Http:
     def _connect(self) -> http.client.HTTPConnection:
         connection: http.client.HTTPConnection
         if self._tls is None:
-            connection = http.client.HTTPConnection(self._host, self._port or 80, timeout=self._timeout)
+            connection = http.client.HTTPConnection(self._host, self._port or 80, timeout=self.timeout)
         else:
             connection = http.client.HTTPSConnection(
-                self._host, self._port or 443, timeout=self._timeout, context=self._tls
+                self._host, self._port or 443, timeout=self.timeout, context=self._tls
             )
         connection.connect()  # This sets TCP_NODELAY.
         fork.close_in_children(connection.sock)

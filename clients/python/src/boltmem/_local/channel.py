@@ -60,11 +60,15 @@ class Channel:
     def __del__(self) -> None:
         self._connection.close()
 
-    def call(self, op: str, body: Json | bytes, adopt: Callable[[Json, Exchange], T]) -> T:
-        """`adopt` takes charge of what the reply grants. If it is never reached, the grant is given back."""
+    def call(self, op: str, body: Json | bytes, adopt: Callable[[Json, Exchange], T], wait: float = 0) -> T:
+        """`adopt` takes charge of what the reply grants. If it is never reached, the grant is given back.
+
+        `wait` is how many seconds the request lets the broker wait, which are added to the timeout.
+        """
         self._origin.check()
         exchange = Exchange(op, body)
-        deadline = time.monotonic() + self._timeout
+        timeout = self._timeout + wait
+        deadline = time.monotonic() + timeout
         taken: list[bool] = []
         try:
             # As in _frames: an interrupt cannot come between taking the lock and recording that.
@@ -79,7 +83,7 @@ class Channel:
             finally:
                 self._busy = False
         except OSError as cause:
-            raise explained(cause, self._path, op, self._timeout) from cause
+            raise explained(cause, self._path, op, timeout) from cause
         finally:
             if taken == [True]:
                 self._lock.release()

@@ -16,16 +16,24 @@ from .cuda import Registration
 
 Bytes = NDArray[np.uint8]
 
+PAGE_BYTES = 16 << 10
+"""The broker gives out memory in pages of this size."""
+
 # Python's own mmap keeps a descriptor open for each mapping, and macOS allows a process 256.
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.mmap.restype = ctypes.c_void_p
 _libc.mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.c_int64]
 _libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
+_libc.mprotect.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
 _MAP_FAILED = ctypes.c_void_p(-1).value
 _MAP_POPULATE: int = getattr(mmap, "MAP_POPULATE", 0)
 _MAP_FIXED = 0x10
 _PROT_NONE = 0
 _HUGE_PAGE = 2 << 20
+
+
+def whole_pages(size: int) -> int:
+    return size + -size % PAGE_BYTES
 
 
 class Mapping:
@@ -44,6 +52,19 @@ class Mapping:
     def bytes(self, offset: int, length: int, owner: object, *, writable: bool) -> Bytes:
         """The array, and all that is made from it, keeps this mapping and `owner` alive."""
         return np.asarray(_Window(self.address + offset, length, writable, (self, owner)))
+
+    def make_private(self, descriptor: int, offset: int) -> None:
+        """Later writes change this process's copy alone. The arguments are those that it was made with."""
+        protection, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | _MAP_FIXED
+        if _libc.mmap(self.address, self.size, protection, flags, descriptor, offset) == _MAP_FAILED:
+            raise self._cannot_protect()
+
+    def make_read_only(self) -> None:
+        if _libc.mprotect(self.address, self.size, mmap.PROT_READ):
+            raise self._cannot_protect()
+
+    def _cannot_protect(self) -> BoltmemError:
+        return BoltmemError(f"Cannot protect {self.size} bytes of shared memory: {os.strerror(ctypes.get_errno())}.")
 
     def __del__(self, exiting: Callable[[], bool] = sys.is_finalizing) -> None:
         if self.address and not exiting():

@@ -13,11 +13,9 @@ from ..errors import ForbiddenError, InvalidRequestError, NotLocalError, Protoco
 from .changes import Changes
 from .channel import Channel, ReenteredError, broker_gone
 from .frames import Exchange, greet
-from .mapping import Mapping
+from .mapping import Mapping, whole_pages
 from .slabs import Slab, SlabTable
 from .transfer_socket import TransferSocket
-
-_PAGE_BYTES = 16 << 10
 
 
 class Address(NamedTuple):
@@ -59,8 +57,8 @@ class Hold:
         try:
             mapping, at, unused = self._unused.pop()  # Atomic, so no two threads get the same pages.
         except IndexError:
-            (mapping, at), unused = self.slab().protected(self.offset, self._size + -self._size % _PAGE_BYTES), 0
-        self._unused.append((mapping, at, max(unused, offset + length + -(offset + length) % _PAGE_BYTES)))
+            (mapping, at), unused = self.slab().protected(self.offset, whole_pages(self._size)), 0
+        self._unused.append((mapping, at, max(unused, whole_pages(offset + length))))
         return (mapping, at + offset) if offset >= unused else self.slab().protected(self.offset + offset, length)
 
     def __del__(self, exiting: Callable[[], bool] = sys.is_finalizing) -> None:
@@ -69,6 +67,9 @@ class Hold:
             return
         if self.may_feed_cuda and self._slab is not None:
             self._slab.wait_for_cuda()
+        self._release()
+
+    def _release(self) -> None:
         self.session.channel.post("release", b'{"hold":%d}' % self._number)
 
 

@@ -40,6 +40,17 @@ class Slab:
         lead = offset % mmap.PAGESIZE
         return Mapping(self._descriptor, offset - lead, max(1, lead + length), writable=True, private=True), lead
 
+    def part(self, offset: int, length: int) -> Mapping:
+        """A writable mapping of some pages, which `protect` can change without affecting any other."""
+        return Mapping(self._descriptor, offset, length, writable=True)
+
+    def protect(self, part: Mapping, offset: int) -> None:
+        """From now on, no write through `part` reaches the slab."""
+        if _HAS_COPY_ON_WRITE:
+            part.make_private(self._descriptor, offset)
+        else:
+            part.make_read_only()
+
     def wait_for_cuda(self) -> None:
         for mapping in list(self._mappings.values()):
             mapping.cuda.synchronize()

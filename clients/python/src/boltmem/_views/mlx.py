@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .._arrays import extras
 from .._arrays.layout import Layout
 from ..errors import CannotShareError, InvalidRequestError
-from .source import Source
+from .source import AnySource
 
 _PAGE_BYTES = 16 << 10
 _MAX_DIMENSION = 2**31 - 1
@@ -20,7 +20,7 @@ Guards = dict[tuple[Layout, bool], Any]
 """A second reference to each array's memory. Without one, MLX may reuse that memory for a result."""
 
 
-def share(source: Source, guards: Guards) -> Any:
+def share(source: AnySource, guards: Guards) -> Any:
     mx = extras.load("mlx.core")
     layout = source.layout
     dtype = _checked_dtype(mx, layout)
@@ -48,7 +48,7 @@ def _checked_dtype(mx: Any, layout: Layout) -> Any:
     return extras.dtype_in(mx, layout.dtype)
 
 
-def _wrap(mx: Any, source: Source) -> Any:
+def _wrap(mx: Any, source: AnySource) -> Any:
     """Metal wraps whole pages, which a region always owns. A view that starts or ends within one is a slice of them."""
     layout = source.layout
     if layout.dtype.name == "float64":

@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 from .._arrays.layout import Layout
 from .._local.mapping import Bytes
 from .._local.session import Hold
+from ..errors import CannotShareError
 from . import sealing
 from .torch_sharing import Exported
 
 
 class Source(NamedTuple):
     region_id: str
+    """Empty for a cache entry."""
     hold: Hold
     layout: Layout
     sealed: bool
@@ -48,3 +50,35 @@ class Source(NamedTuple):
         base = mapping.cuda.device_address(device_index, mapping.address, mapping.size)
         self.hold.may_feed_cuda = True
         return mapping.bytes(self.start, self.layout.length, self.hold, writable=True), base + self.start
+
+
+class OwnSource(NamedTuple):
+    """Whole pages that are mapped for one cache entry alone: a download, or an entry that is being filled."""
+
+    pages: Bytes
+    layout: Layout
+    writable_arrays: sealing.Arrays | None
+    """None if the entry is read-only."""
+
+    @property
+    def sealed(self) -> bool:
+        return self.writable_arrays is None
+
+    def array(self, dtype: Any) -> NDArray[Any]:
+        array: NDArray[Any] = self.unflagged_bytes().view(dtype).reshape(self.layout.shape)
+        if self.writable_arrays is None:
+            array.flags.writeable = False
+        else:
+            self.writable_arrays.add(array)
+        return array
+
+    def unflagged_bytes(self, before: int = 0, after: int = 0) -> Bytes:
+        return self.pages[self.layout.offset - before : self.layout.offset + self.layout.length + after]
+
+    def cuda_bytes(self, device_index: int) -> tuple[Bytes, int]:
+        raise CannotShareError(
+            "CUDA cannot share an entry that was downloaded or is being filled. Copy from or to its CPU tensor."
+        )
+
+
+AnySource = Source | OwnSource

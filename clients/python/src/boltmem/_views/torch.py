@@ -9,10 +9,10 @@ from .._arrays.layout import Layout
 from .._local.mapping import Bytes
 from ..errors import CannotShareError, InvalidRequestError
 from . import dlpack, torch_sharing
-from .source import Source
+from .source import AnySource
 
 
-def share(source: Source, device: object) -> Any:
+def share(source: AnySource, device: object) -> Any:
     torch = extras.load("torch")
     target = _device(torch, device)
     if target.type == "cpu":

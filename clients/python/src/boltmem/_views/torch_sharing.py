@@ -28,9 +28,10 @@ class Exported:
         self.offset = offset
         self.start = start
         self.length = length
-        _exports[id(self)] = self
-        if "torch" in sys.modules:
-            _register()
+        if region_id:  # A cache entry cannot be opened by an id, so it travels as a copy.
+            _exports[id(self)] = self
+            if "torch" in sys.modules:
+                _register()
 
 
 _exports: weakref.WeakValueDictionary[int, Exported] = weakref.WeakValueDictionary()
