@@ -17,7 +17,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && groupadd --gid 7470 boltmem \
     && useradd --uid 7470 --gid 7470 --no-create-home --shell /usr/sbin/nologin boltmem \
-    && install -d -o 7470 -g 7470 /run/boltmem
+    && install -d -o 7470 -g 7470 /run/boltmem /var/lib/boltmem
 COPY --from=build /source/bin/boltmem /source/target/boltmem.jar /opt/boltmem/
 # On this address the broker refuses to start without BOLTMEM_TOKEN. JNA unpacks the shim under XDG_CACHE_HOME.
 ENV SERVER_ADDRESS=0.0.0.0 \

@@ -4,6 +4,9 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/resource.h>
+#ifdef __APPLE__
+#include <sys/sysctl.h>
+#endif
 
 BM_EXPORT const char *bm_error_text(int code) {
     return code == BM_UNKNOWN_ERROR ? "no error code was given" : strerror(code);
@@ -43,6 +46,17 @@ BM_EXPORT int64_t bm_memlock_limit(void) { return soft_limit(RLIMIT_MEMLOCK); }
 BM_EXPORT int64_t bm_file_size_limit(void) { return soft_limit(RLIMIT_FSIZE); }
 
 BM_EXPORT int64_t bm_open_file_limit(void) { return soft_limit(RLIMIT_NOFILE); }
+
+/* The levels are those of dispatch's memory pressure source: 1 is normal, 2 a warning, and 4 critical. */
+BM_EXPORT int bm_memory_under_pressure(void) {
+#ifdef __APPLE__
+    int level = 0;
+    size_t size = sizeof level;
+    return sysctlbyname("kern.memorystatus_vm_pressure_level", &level, &size, NULL, 0) == 0 && level > 1;
+#else
+    return 0;
+#endif
+}
 
 /* Ends the process without exit handlers: a verbs library's own may hang once its link is lost. */
 BM_EXPORT void bm_exit_now(int status) { _exit(status); }

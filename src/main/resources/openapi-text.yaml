@@ -43,6 +43,15 @@ groups:
     listModels: List the models of every node. This node's come first. A node that cannot say is listed under
       `unanswered`, with the reason.
     checkRoomForModel: Ask whether a model would fit. Loaders ask this before any long work. It changes nothing.
+  Prefix cache:
+    about: Immutable entries under keys of 32 bytes, which every node of the cluster can find.
+    putCacheEntry: Store an entry. Takes the body as its bytes, whatever its Content-Type. If the cache does not take it,
+      the reply says why.
+    lookUpCache: Look keys up. Finds the longest run from the first key, or the deepest snapshot, and brings it into this
+      node's memory from its disk or its peers. Any fault gives a shorter hit.
+    readCacheEntry: Read an entry. Streams its bytes, from wherever in the cluster it is.
+    getCache: Describe the cache. Gives this node's entries, and its counts since the broker started.
+    clearCache: Empty the cache. Removes entries from memory and disk. Workers' views stay valid.
   Node:
     about: This node's memory, devices and peers.
     getNode: Describe this node. Gives its name, its socket, its memory and some counts.
@@ -87,6 +96,12 @@ parameters:
   running: {description: Leaves out those that have ended.}
   listModels.name: {description: "Only the model with this name or hub id, and its prepared copies."}
   listModels.node: {description: Only this node's.}
+  key: {description: "The entry's key, in hexadecimal.", example: "5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e"}
+  parent: {description: "The key of the entry before it, which this node must have."}
+  snapshot: {description: "The entry is a snapshot, which needs no entry before it."}
+  putCacheEntry.identity: {description: "What the keys were made from, so that its entries can be cleared together."}
+  clearCache.identity: {description: Only this identity's entries.}
+  everywhere: {description: On every other node too.}
   unloadModel.name: {description: Its name or hub id., example: llama}
 
 # A schema, or one of its fields.
@@ -142,6 +157,16 @@ schemas:
   ModelNeed.without: Models that would be unloaded first.
   ModelRoom.fits: Whether that many bytes are free.
   ModelRoom.advice: The capacity to set. It is null if the model is sure to fit.
+  CacheLookup.snapshot: Finds the deepest snapshot among the keys.
+  CacheLookup.timeoutMs: How long entries may take to arrive. The default is 10000.
+  CacheLookup.chunkTokens: The tokens that a key stands for, to count those saved.
+  CacheLookup.pinMs: How long the entries cannot be evicted. The default is 10000.
+  CacheHit.first: The place of the first entry among the keys.
+  CacheEntry.source: '`memory`, `disk`, or the name of a peer.'
+  CachePut.outcome: '`stored`, `present`, `no_room`, `no_parent` or `off`.'
+  Cache.hits: Entries found, by source.
+  Cache.misses: Lookups that ended before their last key, by reason.
+  Cache.identities: The 100 that have most bytes in memory.
   Broadcast.bytes: It counts every node's copy.
   Broadcast.bytesSkipped: What the nodes had already.
   Delivery.from: The node that it fetches from.
@@ -187,6 +212,7 @@ requests:
       destination: {region: kv-back, create: true}}
   StartBroadcast: {To every other node: {region: kv-42}, To named nodes: {region: kv-42, nodes: [studio-2]}}
   ModelNeed: {Two shards of 4 GiB: {name: llama, sizes: [4294967296, 4294967296]}}
+  CacheLookup: {One key: {keys: ["5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e"], pinMs: 0}}
   CreateConnection: {A queue pair on RoCE: {gid: "0000:0000:0000:0000:0000:ffff:7f00:0001", qpNumber: 17, psn: 0}}
 
 replies:
@@ -230,6 +256,8 @@ errors:
     detail: 'Node studio-1 has no region "kv-43". It was never made, or it has expired or been deleted.'}
   transfer_not_found: {when: "This node did not accept it, or no longer remembers it.",
     detail: 'Node studio-1 has no transfer "t_1". Ask the node that accepted it, which keeps up to the last 10000.'}
+  not_found: {when: No node can give this entry.,
+    detail: 'The cache cannot give this entry. It was never put, or has been evicted.'}
   peer_not_found: {when: No node of this name is known.,
     detail: 'Node studio-1 has no peer named "studio-3". Its peers that are up: studio-2. See GET /peers and
       boltmem.peers.'}

@@ -35,6 +35,7 @@ class ArchitectureTest {
             "model",
             "transfer",
             "broadcast",
+            "cache",
             "tcp",
             "rdma",
             "config",

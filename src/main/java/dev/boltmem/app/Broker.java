@@ -1,6 +1,8 @@
 package dev.boltmem.app;
 
 import dev.boltmem.broadcast.Broadcasts;
+import dev.boltmem.cache.CacheSocketCalls;
+import dev.boltmem.cache.PrefixCache;
 import dev.boltmem.common.Code;
 import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.common.Problem;
@@ -23,6 +25,7 @@ import dev.boltmem.peer.PeerDirectories;
 import dev.boltmem.peer.PeerPort;
 import dev.boltmem.peer.Peers;
 import dev.boltmem.platform.MemoryHeadroom;
+import dev.boltmem.platform.MemoryPressure;
 import dev.boltmem.rdma.Connections;
 import dev.boltmem.rdma.Ports;
 import dev.boltmem.rdma.RdmaService;
@@ -77,6 +80,7 @@ public final class Broker implements AutoCloseable {
     public final Models models;
     public final Transfers transfers;
     public final Broadcasts broadcasts;
+    public final PrefixCache cache;
     public final Connections connections;
     public final @Nullable Integer peerPort;
 
@@ -95,7 +99,8 @@ public final class Broker implements AutoCloseable {
                     verbs,
                     own(new MetalRegistrar(settings.frameworkRoot(), meters)),
                     own(new IoSurfaceRegistrar(settings.frameworkRoot(), meters)));
-            SlabFactory slabs = new SlabFactory(identity, new MemoryHeadroom(Path.of("/")), registrars);
+            MemoryHeadroom headroom = new MemoryHeadroom(Path.of("/"));
+            SlabFactory slabs = new SlabFactory(identity, headroom, registrars);
             allocator = own(new Allocator(settings.capacityBytes(), settings.slabBytes(), slabs, clock));
             scratch = own(new ScratchPool(slabs, clock));
             // The link processes go first, so that no slab waits for one that is stuck.
@@ -130,6 +135,17 @@ public final class Broker implements AutoCloseable {
                     identity, regions, waits, allocator, buffers, peers, topology, leases, timers, meters);
             broadcasts =
                     new Broadcasts(identity, regions, peers, topology, transfers, directories, models, Clock.SYSTEM);
+            cache = own(new PrefixCache(
+                    settings.cache(),
+                    allocator,
+                    new MemoryPressure(headroom)::spareBytes,
+                    holds,
+                    peers,
+                    topology,
+                    leases,
+                    transfers.dispatchers,
+                    timers,
+                    meters));
             peers.addService(new TcpService(settings.tcpStreams(), settings.tcpSendfile(), leases, timers));
             peers.addService(new RdmaService(identity, ports, leases, holds, clock));
 
@@ -145,7 +161,8 @@ public final class Broker implements AutoCloseable {
                     views,
                     allocator,
                     changes,
-                    new SocketCalls(transfers)));
+                    new SocketCalls(transfers),
+                    new CacheSocketCalls(cache, holds)));
             slabs.onRetirement(workers::announceRetirement);
 
             peerPort = settings.peering() == null ? null : openPeerPort(settings.peering());

@@ -1,6 +1,7 @@
 package dev.boltmem.app;
 
 import dev.boltmem.broadcast.Broadcasts;
+import dev.boltmem.cache.PrefixCache;
 import dev.boltmem.common.Json;
 import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.common.Problem;
@@ -105,6 +106,11 @@ public class Server {
     @Bean(destroyMethod = "")
     Broadcasts broadcasts(Broker broker) {
         return broker.broadcasts;
+    }
+
+    @Bean(destroyMethod = "")
+    PrefixCache prefixCache(Broker broker) {
+        return broker.cache;
     }
 
     @Bean

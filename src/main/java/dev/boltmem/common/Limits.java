@@ -27,6 +27,8 @@ public final class Limits {
     public static final int TRANSFER_HISTORY = 10_000;
     public static final int PEERS = 256;
     public static final int CONNECTIONS_PER_DEVICE = 256;
+    public static final int CACHE_KEYS = 16_384;
+    public static final long CACHE_ENTRY_BYTES = 1L << 40;
 
     public static final long JSON_BODY_MS = 60_000;
     /** Of each kind: for regions, and for transfers. A wait over HTTP keeps about 100 KB of Tomcat's buffers. */
@@ -40,6 +42,9 @@ public final class Limits {
 
     /** Each takes about 200 bytes. */
     public static final long HOLDS = HEAP_BYTES / 4096;
+
+    /** In each tier of the cache. Each takes about 400 bytes. */
+    public static final long CACHE_ENTRIES = HEAP_BYTES / 2048;
 
     public static final long REGION_RECORD_BYTES = HEAP_BYTES / 4;
     public static final long JSON_BODIES_BYTES = HEAP_BYTES / 8;

@@ -17,15 +17,22 @@ public record BoltmemProperties(
         @Nullable String socket,
         @Nullable String socketGroup,
         @Nullable String portFile,
+        @Nullable String dataDir,
         @Nullable String capacity,
         @DefaultValue("1GB") String slabSize,
         @DefaultValue("60s") Duration idleSlabTimeout,
         @DefaultValue("0.0.0.0") String peerAddress,
         @DefaultValue("7471") int peerPort,
         @DefaultValue List<String> peers,
+        @DefaultValue Cache cache,
         @DefaultValue Tcp tcp,
         @DefaultValue Rdma rdma,
         @DefaultValue Gpu gpu) {
+
+    public record Cache(
+            @Nullable String memory,
+            @DefaultValue("0") String disk,
+            @DefaultValue("200GB") String diskWritesPerDay) {}
 
     public record Tcp(
             @DefaultValue("4") int streams,

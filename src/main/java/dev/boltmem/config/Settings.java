@@ -2,7 +2,7 @@ package dev.boltmem.config;
 
 import static java.util.Objects.requireNonNull;
 
-import com.sun.management.OperatingSystemMXBean;
+import dev.boltmem.cache.CacheSettings;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Sizes;
@@ -10,6 +10,7 @@ import dev.boltmem.common.Text;
 import dev.boltmem.common.Token;
 import dev.boltmem.memory.Slab;
 import dev.boltmem.peer.PeerAddress;
+import dev.boltmem.platform.MemoryPressure;
 import dev.boltmem.platform.Os;
 import dev.boltmem.platform.VerbsDevice;
 import dev.boltmem.rdma.RdmaSettings;
@@ -18,7 +19,6 @@ import dev.boltmem.rdma.process.LinkSettings;
 import dev.boltmem.tcp.TcpService;
 import dev.boltmem.worker.SocketFile;
 import java.io.IOException;
-import java.lang.management.ManagementFactory;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -35,6 +35,7 @@ public record Settings(
         long capacityBytes,
         long slabBytes,
         Duration idleSlabTimeout,
+        CacheSettings cache,
         @Nullable Peering peering,
         int tcpStreams,
         boolean tcpSendfile,
@@ -54,9 +55,7 @@ public record Settings(
     public static Settings of(BoltmemProperties properties, int restPort) throws IOException {
         long capacity = isSet(properties.capacity())
                 ? Sizes.parse("boltmem.capacity", requireNonNull(properties.capacity()))
-                : ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class)
-                                .getTotalMemorySize()
-                        / 4;
+                : MemoryPressure.totalBytes() / 4;
         if (isSet(properties.socketGroup()) && !isSet(properties.socket())) {
             throw Problem.invalid("boltmem.socket-group needs boltmem.socket, in a folder that the group can enter."
                     + " The default folder is private to this user.");
@@ -71,6 +70,7 @@ public record Settings(
                 between("boltmem.capacity", capacity, Slab.PAGE_BYTES, Long.MAX_VALUE),
                 size("boltmem.slab-size", properties.slabSize(), Slab.PAGE_BYTES, 1L << 44),
                 idleSlabTimeout(properties.idleSlabTimeout()),
+                cache(properties, capacity),
                 peering(properties),
                 (int) between("boltmem.tcp.streams", properties.tcp().streams(), 1, TcpService.MAX_STREAMS),
                 properties.tcp().sendfile() && !Os.isMac(),
@@ -83,6 +83,36 @@ public record Settings(
             throw Problem.invalid("boltmem.idle-slab-timeout must be at least 1s. Give it a unit, as in 60s or 10m.");
         }
         return given;
+    }
+
+    private static CacheSettings cache(BoltmemProperties properties, long capacity) {
+        BoltmemProperties.Cache given = properties.cache();
+        long memory = isSet(given.memory())
+                ? sizeOrZero("boltmem.cache.memory", requireNonNull(given.memory()))
+                : capacity / 4;
+        long disk = sizeOrZero("boltmem.cache.disk", given.disk());
+        return new CacheSettings(
+                Math.min(memory, capacity),
+                memory == 0 ? 0 : disk,
+                sizeOrZero("boltmem.cache.disk-writes-per-day", given.diskWritesPerDay()),
+                dataFolder(properties.dataDir()).resolve("cache"));
+    }
+
+    /** No shell expands a leading ~ in a YAML file or after a flag's equals sign. */
+    private static Path dataFolder(@Nullable String given) {
+        String home = System.getProperty("user.home");
+        if (given != null && isSet(given)) {
+            return Path.of(given.equals("~") || given.startsWith("~/") ? home + given.substring(1) : given)
+                    .toAbsolutePath();
+        }
+        String xdg = System.getenv("XDG_DATA_HOME");
+        return Os.isMac()
+                ? Path.of(home, "Library", "Application Support", "boltmem")
+                : isSet(xdg) ? Path.of(xdg, "boltmem") : Path.of(home, ".local", "share", "boltmem");
+    }
+
+    private static long sizeOrZero(String key, String text) {
+        return text.matches("(?i)0+ ?([KMGT]i?)?B?") ? 0 : size(key, text, Slab.PAGE_BYTES, Long.MAX_VALUE);
     }
 
     private static boolean isSet(@Nullable String value) {

@@ -3,6 +3,7 @@ package dev.boltmem.memory;
 import dev.boltmem.common.Code;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Sizes;
+import dev.boltmem.concurrent.Threads;
 import dev.boltmem.platform.MemoryHeadroom;
 import io.micrometer.core.instrument.Clock;
 import java.time.Duration;
@@ -29,7 +30,17 @@ public final class Allocator implements AutoCloseable {
 
     public record ReleasedSlabs(int slabs, long bytes) {}
 
-    private static final long GROWTH_WAIT_SECONDS = 600;
+    /** Has slabs of its own in the capacity that regions leave free. Regions are placed as if it had none. */
+    @FunctionalInterface
+    public interface Borrower {
+        /** Hands slabs of at least so many bytes to {@link #takeBack}, if it can. Returns their bytes. May block. */
+        long giveBack(long bytes);
+    }
+
+    private static final long LEND_WAIT_MS = 1000;
+    private static final long UNMAP_WAIT_MS = 1000;
+    private static final long UNMAP_POLL_MS = 10;
+    private static final long GROWTH_WAIT_MS = 600_000;
 
     private final long slabBytes;
     private final SlabSource source;
@@ -38,7 +49,9 @@ public final class Allocator implements AutoCloseable {
     // meanwhile.
     private final ReentrantLock growth = new ReentrantLock();
     private final Map<String, Slab> slabs = new LinkedHashMap<>();
+    private final Map<String, Slab> lent = new LinkedHashMap<>();
     private final Placement placement;
+    private volatile Borrower borrower = bytes -> 0;
     private volatile Supplier<List<Occupant>> occupants = List::of;
     private long changes;
 
@@ -63,7 +76,7 @@ public final class Allocator implements AutoCloseable {
             range = growAndTake(length);
         }
         if (range == null) {
-            throw Refusal.of(length, usage(), occupants.get());
+            throw Refusal.of(length, usage(), lentBytes(), occupants.get());
         }
         range.slab().dirtyPages().claim(range, zeroed);
         return range;
@@ -78,7 +91,7 @@ public final class Allocator implements AutoCloseable {
     }
 
     public synchronized @Nullable Slab slab(String id) {
-        return slabs.get(id);
+        return slabs.getOrDefault(id, lent.get(id));
     }
 
     public synchronized List<Slab> slabs() {
@@ -93,6 +106,55 @@ public final class Allocator implements AutoCloseable {
     /** A capacity under which these lengths are sure to fit beside the slabs that are in use. */
     public synchronized long capacityFor(List<Long> lengths) {
         return placement.capacityFor(lengths);
+    }
+
+    /** The most that a shared slab has. */
+    public long slabBytes() {
+        return slabBytes;
+    }
+
+    public void lendTo(Borrower borrower) {
+        this.borrower = borrower;
+    }
+
+    /** The capacity that is in no slab, or in an empty one. */
+    public synchronized long lendableBytes() {
+        return placement.roomForNewSlab() - lentBytes();
+    }
+
+    /** Null if regions need the capacity, a long create is under way, or the system refuses. May block. */
+    public @Nullable Slab lend(long size) {
+        if (!tryLockGrowth(LEND_WAIT_MS)) {
+            return null;
+        }
+        try {
+            retireEach(() -> unusedBytes() < size ? removeLongestEmpty() : null);
+            return unusedBytes() < size || source.spareMemory().bytes() < size ? null : adoptLent(source.create(size));
+        } catch (Problem systemRefused) {
+            return null;
+        } finally {
+            growth.unlock();
+        }
+    }
+
+    private synchronized Slab adoptLent(Slab slab) {
+        lent.put(slab.id(), slab);
+        return slab;
+    }
+
+    public void takeBack(Slab slab) {
+        synchronized (this) {
+            lent.remove(slab.id());
+        }
+        source.retire(slab);
+    }
+
+    public synchronized long lentBytes() {
+        return lent.values().stream().mapToLong(Slab::size).sum();
+    }
+
+    private synchronized long unusedBytes() {
+        return usage().unmappedBytes() - lentBytes();
     }
 
     /** Rises with every allocate and free. */
@@ -144,14 +206,18 @@ public final class Allocator implements AutoCloseable {
     }
 
     private void lockGrowth() {
+        if (!tryLockGrowth(GROWTH_WAIT_MS)) {
+            throw Problem.of(Code.NO_ROOM, "Another create has been making a slab for too long. Try again.");
+        }
+    }
+
+    private boolean tryLockGrowth(long timeoutMs) {
         try {
-            if (growth.tryLock(GROWTH_WAIT_SECONDS, TimeUnit.SECONDS)) {
-                return;
-            }
+            return growth.tryLock(timeoutMs, TimeUnit.MILLISECONDS);
         } catch (InterruptedException closing) {
             Thread.currentThread().interrupt();
+            return false;
         }
-        throw Problem.of(Code.NO_ROOM, "Another create has been making a slab for too long. Try again.");
     }
 
     private @Nullable Range takeFromNewSlab(long length) {
@@ -168,7 +234,7 @@ public final class Allocator implements AutoCloseable {
                 () -> usage().unmappedBytes() < wanted || source.spareMemory().bytes() < length
                         ? removeLongestEmpty()
                         : null);
-        MemoryHeadroom.Room spare = source.spareMemory();
+        MemoryHeadroom.Room spare = spareMemoryFor(length);
         if (spare.bytes() < length) {
             throw Problem.of(
                     Code.NO_ROOM,
@@ -178,7 +244,24 @@ public final class Allocator implements AutoCloseable {
                     Sizes.format(spare.bytes()));
         }
         long size = newSlabSize(length, Math.min(spare.bytes(), usage().unmappedBytes()));
+        if (size > unusedBytes()) {
+            borrower.giveBack(size - unusedBytes());
+            size = newSlabSize(length, Math.min(size, unusedBytes()));
+        }
         return size == 0 ? null : adopt(source.create(size), length);
+    }
+
+    /** Takes lent slabs back if that would make the machine's memory enough, and waits for workers to unmap them. */
+    private MemoryHeadroom.Room spareMemoryFor(long length) {
+        MemoryHeadroom.Room spare = source.spareMemory();
+        long lacking = length - spare.bytes();
+        if (lacking > 0 && lacking <= lentBytes() && borrower.giveBack(lacking) >= lacking) {
+            for (long waitedMs = 0; spare.bytes() < length && waitedMs < UNMAP_WAIT_MS; waitedMs += UNMAP_POLL_MS) {
+                Threads.sleep(UNMAP_POLL_MS);
+                spare = source.spareMemory();
+            }
+        }
+        return spare;
     }
 
     private synchronized long newSlabSize(long length, long most) {

@@ -8,7 +8,7 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** The free ranges of some slabs: best fit on the way out, coalesced on the way in. Not thread-safe. */
-final class FreeRanges {
+public final class FreeRanges {
     private record Key(long length, long slab, long offset) {
         static final Comparator<Key> SMALLEST_FIRST = Comparator.comparingLong(Key::length)
                 .thenComparingLong(Key::slab)
@@ -24,7 +24,7 @@ final class FreeRanges {
 
     /** Takes the front of the smallest range that is large enough. */
     @Nullable
-    Range take(long length) {
+    public Range take(long length) {
         Map.Entry<Key, Range> fit = byLength.ceilingEntry(new Key(length, Long.MIN_VALUE, 0));
         if (fit == null) {
             return null;
@@ -37,7 +37,7 @@ final class FreeRanges {
         return new Range(free.slab(), free.offset(), length);
     }
 
-    void give(Range range) {
+    public void give(Range range) {
         NavigableMap<Long, Range> neighbours = rangesOf(range.slab());
         Map.Entry<Long, Range> before = neighbours.lowerEntry(range.end());
         if (before != null && before.getValue().end() > range.offset()) {

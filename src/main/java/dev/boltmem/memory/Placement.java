@@ -196,7 +196,7 @@ final class Placement {
         return bytes;
     }
 
-    private long roomForNewSlab() {
+    long roomForNewSlab() {
         return capacityBytes - mappedBytes + empty().mapToLong(Use::freeBytes).sum();
     }
 

@@ -16,6 +16,7 @@ import java.io.IOException;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -56,6 +57,7 @@ public final class Peer {
     private final String session;
     private final Location location;
     private final int peerPort;
+    private final List<String> features;
     private final Rpc rpc;
     private final Clock clock;
     private final Map<String, CompletableFuture<NativeSocket>> awaitedStreams = new ConcurrentHashMap<>();
@@ -72,6 +74,7 @@ public final class Peer {
         this.identity = new NodeIdentity(hello.node(), hello.epoch());
         this.session = hello.session();
         this.peerPort = hello.peerPort();
+        this.features = Objects.requireNonNullElse(hello.features(), List.of());
         this.location = location;
         this.rpc = rpc;
         this.clock = clock;
@@ -125,6 +128,10 @@ public final class Peer {
 
     public int peerPort() {
         return peerPort;
+    }
+
+    public boolean has(Feature feature) {
+        return features.contains(feature.text());
     }
 
     public Rpc rpc() {

@@ -117,7 +117,7 @@ public final class PeerPort implements AutoCloseable {
     }
 
     private Hello hello(String session, String purpose) {
-        return new Hello(self.name(), self.epoch(), port, session, purpose);
+        return new Hello(self.name(), self.epoch(), port, session, purpose, Feature.ALL);
     }
 
     private void accept(NativeSocket socket) {

@@ -70,6 +70,11 @@ public final class Peers {
         return live.get(node);
     }
 
+    /** Neighbours and nodes behind them alike. */
+    public List<Peer> with(Feature feature) {
+        return live.values().stream().filter(peer -> peer.has(feature)).toList();
+    }
+
     /** Says which nodes are known to be reachable, and so are about to have a session if they have none. */
     public void expect(Predicate<String> reachable) {
         isInCluster = reachable;

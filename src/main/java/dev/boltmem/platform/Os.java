@@ -26,6 +26,11 @@ public final class Os {
         return bm_memlock_limit();
     }
 
+    /** Whether macOS asks programs to free memory. It is always false elsewhere. */
+    static boolean isMemoryUnderPressure() {
+        return bm_memory_under_pressure() != 0;
+    }
+
     /** In bytes. Linux counts a slab as a file. */
     static long fileSizeLimit() {
         return bm_file_size_limit();
@@ -54,6 +59,8 @@ public final class Os {
     private static native long bm_user_id();
 
     private static native long bm_memlock_limit();
+
+    private static native int bm_memory_under_pressure();
 
     private static native long bm_file_size_limit();
 

@@ -33,7 +33,7 @@ public final class Holds {
     private final Allocator allocator;
     private final Clock clock;
     private final Set<Hold> open = ConcurrentHashMap.newKeySet();
-    private final Map<Region, Runnable> scratchUsers = new ConcurrentHashMap<>();
+    private final Map<Region, Runnable> externalOwners = new ConcurrentHashMap<>();
     private final AtomicLong drainingBytes = new AtomicLong();
 
     public Holds(Allocator allocator, Clock clock) {
@@ -61,12 +61,12 @@ public final class Holds {
     }
 
     /** Wraps memory that is not the allocator's as a region in no list. The callback runs after its last hold. */
-    public Hold scratch(Range range, long size, Holder holder, Runnable onFree) {
+    public Hold external(String name, Range range, long size, Holder holder, Runnable onFree) {
         NewRegion request = NewRegion.plain(null, Description.of(size, null, null, null), null);
-        Region region = new Region("scratch", 0, request, range, () -> {});
-        scratchUsers.put(region, onFree);
+        Region region = new Region(name, 0, request, range, () -> {});
+        externalOwners.put(region, onFree);
         Hold hold = take(region, holder);
-        region.end("it is scratch memory");
+        region.end("it is " + name + " memory");
         return hold;
     }
 
@@ -101,9 +101,9 @@ public final class Holds {
     }
 
     private void free(Region region) {
-        Runnable scratchUser = scratchUsers.remove(region);
-        if (scratchUser != null) {
-            scratchUser.run();
+        Runnable externalOwner = externalOwners.remove(region);
+        if (externalOwner != null) {
+            externalOwner.run();
             return;
         }
         drainingBytes.addAndGet(-region.range().length());
@@ -119,11 +119,11 @@ public final class Holds {
         return open.size();
     }
 
-    /** Scratch memory is left out, as it is not the allocator's. */
+    /** External memory is left out, as it is not the allocator's. */
     public List<Hold> oneForEachDrainingRegion() {
         Set<Region> seen = new HashSet<>();
         return open.stream()
-                .filter(hold -> !scratchUsers.containsKey(hold.region()))
+                .filter(hold -> !externalOwners.containsKey(hold.region()))
                 .filter(hold -> hold.region().status().gone() != null && seen.add(hold.region()))
                 .toList();
     }

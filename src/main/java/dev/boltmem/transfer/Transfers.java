@@ -50,6 +50,7 @@ public final class Transfers implements AutoCloseable {
     private static final long DRAIN_MS = 3000;
 
     public final Cancellations cancellations;
+    public final Dispatchers dispatchers;
 
     private final NodeIdentity self;
     private final Peers peers;
@@ -86,7 +87,7 @@ public final class Transfers implements AutoCloseable {
         SourceWatches watches = new SourceWatches(regions);
         Follows follows = new Follows(watches, cleanup);
         LocalLink localLink = new LocalLink(leases, allocator);
-        Dispatchers dispatchers = new Dispatchers(localLink, timers, clock);
+        dispatchers = new Dispatchers(localLink, timers, clock);
         Resolver resolver = new Resolver(regions, peers, leases, cleanup, timers);
         Relay relay = new Relay(peers, buffers, leases, dispatchers, clock);
         RelayLinks relayLinks = new RelayLinks(self, topology, relay);

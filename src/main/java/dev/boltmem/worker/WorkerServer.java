@@ -33,6 +33,7 @@ public final class WorkerServer implements AutoCloseable {
     private final @Nullable Token token;
     private final Regions regions;
     private final RegionViews views;
+    private final CacheCalls cacheCalls;
     private final IdleSockets idle;
     private final ForkedChildren children;
     private final WorkerConnections workers;
@@ -51,13 +52,15 @@ public final class WorkerServer implements AutoCloseable {
             RegionViews views,
             Allocator allocator,
             ChangeCounter changes,
-            TransferCalls transferCalls)
+            TransferCalls transferCalls,
+            CacheCalls cacheCalls)
             throws IOException {
         this.node = node;
         access = new SocketAccess(Os.userId(), openToGroup);
         this.token = token;
         this.regions = regions;
         this.views = views;
+        this.cacheCalls = cacheCalls;
         idle = new IdleSockets(2 * Limits.WORKERS + Limits.FORKED_CHILDREN);
         children = new ForkedChildren(idle, holds);
         workers = new WorkerConnections(allocator, changes, children);
@@ -101,7 +104,7 @@ public final class WorkerServer implements AutoCloseable {
                 checkToken(wanted.token());
                 transfers.add(socket, welcome);
             } else {
-                workers.serve(socket, welcome, new WorkerSession(owner, regions, views));
+                workers.serve(socket, welcome, new WorkerSession(owner, regions, views, cacheCalls));
             }
         } catch (IOException | RuntimeException | Error failure) {
             Requests.sendFinalError(socket, failure);

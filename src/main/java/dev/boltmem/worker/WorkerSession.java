@@ -22,15 +22,17 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What one worker holds and owns, and the operations that change it. One thread uses it. */
-final class WorkerSession {
+final class WorkerSession implements CacheCalls.Worker {
     private final Owner owner;
     private final Regions regions;
     private final RegionViews views;
+    private final CacheCalls cache;
     private final Map<Long, Hold> holds = new HashMap<>();
     private final ManifestsRead manifests;
     private long lastHold;
 
-    WorkerSession(Owner owner, Regions regions, RegionViews views) {
+    WorkerSession(Owner owner, Regions regions, RegionViews views, CacheCalls cache) {
+        this.cache = cache;
         this.owner = owner;
         this.regions = regions;
         this.views = views;
@@ -38,6 +40,9 @@ final class WorkerSession {
     }
 
     Object serve(Message request) {
+        if (request.op().startsWith("cache.")) {
+            return cache.serve(request, this);
+        }
         return switch (request.op()) {
             case "create" -> create(request.strictBody(WorkerProtocol.Create.class));
             case "open" -> open(refIn(request));
@@ -54,14 +59,14 @@ final class WorkerSession {
         NewRegion region = Problem.required("region", request.region())
                 .checked(Objects.requireNonNullElse(request.zeroed(), true), owner);
         checkRoomForHold();
-        Hold hold = regions.create(region, Holder.worker(owner));
+        Hold hold = regions.create(region, holder());
         manifests.forget(hold.region());
         return listed(hold);
     }
 
     private WorkerProtocol.Held open(String ref) {
         checkRoomForHold();
-        Hold hold = regions.open(ref, Holder.worker(owner));
+        Hold hold = regions.open(ref, holder());
         try {
             manifests.opening(hold.region());
         } catch (Problem replaced) {
@@ -87,13 +92,29 @@ final class WorkerSession {
         return views.of(all.get(0));
     }
 
-    private void checkRoomForHold() {
+    @Override
+    public Holder holder() {
+        return Holder.worker(owner);
+    }
+
+    @Override
+    public void checkRoomForHold() {
         Limits.check("Holds of this worker", holds.size() + 1L, Limits.HOLDS_PER_WORKER);
     }
 
-    private WorkerProtocol.Held listed(Hold hold) {
+    @Override
+    public long add(Hold hold) {
         holds.put(++lastHold, hold);
-        return new WorkerProtocol.Held(lastHold, views.of(hold.region()));
+        return lastHold;
+    }
+
+    @Override
+    public Hold get(long number) {
+        return found(number, holds::get);
+    }
+
+    private WorkerProtocol.Held listed(Hold hold) {
+        return new WorkerProtocol.Held(add(hold), views.of(hold.region()));
     }
 
     private static String refIn(Message request) {
@@ -102,8 +123,13 @@ final class WorkerSession {
     }
 
     private static Hold holdIn(Message request, Function<Long, @Nullable Hold> lookup) {
-        long number = Problem.required(
-                "hold", request.strictBody(WorkerProtocol.HoldRef.class).hold());
+        return found(
+                Problem.required(
+                        "hold", request.strictBody(WorkerProtocol.HoldRef.class).hold()),
+                lookup);
+    }
+
+    private static Hold found(long number, Function<Long, @Nullable Hold> lookup) {
         Hold hold = lookup.apply(number);
         if (hold == null) {
             throw Problem.invalid("This connection has no hold %d.", number);

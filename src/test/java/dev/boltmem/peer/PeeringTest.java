@@ -113,8 +113,8 @@ class PeeringTest {
                             .putInt(1)
                             .array());
             accepted.shutdownOutput();
-            assertThatThrownBy(
-                            () -> new Handshake(TestBroker.SECRET).dial(dialer, new Hello("b", "e", 1, "s", "control")))
+            assertThatThrownBy(() ->
+                            new Handshake(TestBroker.SECRET).dial(dialer, new Hello("b", "e", 1, "s", "control", null)))
                     .hasMessageContaining("refused our proof");
             dialer.close();
             return accepted.getInputStream().readAllBytes();

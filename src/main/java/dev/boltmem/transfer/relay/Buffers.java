@@ -56,7 +56,7 @@ public final class Buffers implements AutoCloseable {
         return awaitTurn(hops).thenCompose(turn -> {
             CompletableFuture<Range> buffer = Futures.supply(thread, pool::take);
             Futures.then(buffer, taken -> {}, none -> endTurn(hops));
-            return buffer.thenApply(range -> holds.scratch(range, bytes, holder, () -> {
+            return buffer.thenApply(range -> holds.external("scratch", range, bytes, holder, () -> {
                 pool.give(range);
                 endTurn(hops);
             }));
