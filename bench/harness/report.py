@@ -16,6 +16,7 @@ _SCALES: dict[Unit, list[tuple[float, str]]] = {
     "s": [(1, "s"), (1e-3, "ms"), (1e-6, "µs")],
     "B": [(1e6, "MB")],
     "cores": [(0.01, "% of a core")],
+    "share": [(0.01, "%")],
 }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import time
 from collections.abc import Callable, Iterator, Mapping
 
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import boltmem
-from brokers import BrokerProcess, peer_of
+from brokers import BrokerProcess, eventually, peer_of
 from harness.rows import WrongBytesError
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
@@ -29,16 +30,32 @@ def broker(node: str, settings: Mapping[str, object]) -> Iterator[boltmem.Broker
 
 
 @contextlib.contextmanager
-def pair(name: str, settings: Mapping[str, object]) -> Iterator[tuple[boltmem.Broker, boltmem.Broker]]:
-    """Two peers, called NAME-sender and NAME-receiver."""
+def pair(
+    name: str, settings: Mapping[str, object], of_receiver: Mapping[str, object] | None = None
+) -> Iterator[tuple[boltmem.Broker, boltmem.Broker]]:
+    """Two peers, called NAME-sender and NAME-receiver. `of_receiver` has the settings in which that one differs."""
     settings = {**NO_RDMA, **settings}
     with (
         BrokerProcess(f"{name}-sender", settings, jvm_options=()) as first,
-        peer_of(first, f"{name}-receiver", settings, jvm_options=()) as second,
+        peer_of(first, f"{name}-receiver", {**settings, **(of_receiver or {})}, jvm_options=()) as second,
         boltmem.connect(first.url) as sender,
         boltmem.connect(second.url) as receiver,
     ):
         yield sender, receiver
+
+
+@contextlib.contextmanager
+def cluster(name: str, count: int, settings: Mapping[str, object]) -> Iterator[list[boltmem.Broker]]:
+    """Brokers that are all each other's peers, called NAME-0 and so on."""
+    with contextlib.ExitStack() as stack:
+        processes: list[BrokerProcess] = []
+        for number in range(count):
+            peers = ",".join(f"127.0.0.1:{each.get('/node')['peerPort']}" for each in processes)
+            own = {**NO_RDMA, **settings, "boltmem.peers": peers or None}
+            processes.append(stack.enter_context(BrokerProcess(f"{name}-{number}", own, jvm_options=())))
+        pairs = list(itertools.permutations(processes, 2))
+        eventually(lambda: all(one.sees(other.node) for one, other in pairs), "the brokers to see each other")
+        yield [stack.enter_context(boltmem.connect(each.url)) for each in processes]
 
 
 def fill_distinct(memory: Bytes) -> Bytes:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-Unit = Literal["B/s", "s", "B", "cores"]
+Unit = Literal["B/s", "s", "B", "cores", "share"]
 
 
 class MissingPeerError(Exception):

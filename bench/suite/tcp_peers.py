@@ -13,7 +13,7 @@ from harness.rig import GIB, MIB
 from harness.rows import MissingPeerError
 
 _TIMEOUT_SECONDS = 120
-_NAMESPACE = ["unshare", "--map-root-user", "--net"]
+NAMESPACE = ["unshare", "--map-root-user", "--net"]
 _UCX_PORT = 13337
 CONGESTION_CONTROL = "reno"
 """What any user may choose. The system's default may be BBR, which boltmem avoids and which would slow its peers."""
@@ -24,11 +24,17 @@ def check_installed() -> None:
         raise MissingPeerError("It needs iperf3: apt-get install iperf3.")
     if shutil.which("ucx_perftest") is None:
         raise MissingPeerError("It needs ucx_perftest, which tools/bench-peers installs with micromamba on Linux.")
+    check_namespace("UCX")
+
+
+def check_namespace(peer: str) -> None:
     if (
         not all(map(shutil.which, ("unshare", "ip", "ss")))
-        or subprocess.run([*_NAMESPACE, "true"], check=False).returncode
+        or subprocess.run([*NAMESPACE, "true"], check=False).returncode
     ):
-        raise MissingPeerError("It runs UCX in a network namespace, which takes unshare, iproute2 and the right to it.")
+        raise MissingPeerError(
+            f"It runs {peer} in a network namespace, which takes unshare, iproute2 and the right to it."
+        )
 
 
 def ucx_put(message_bytes: int) -> float:
@@ -44,7 +50,7 @@ def ucx_put(message_bytes: int) -> float:
         wait
     """
     printed = subprocess.run(
-        [*_NAMESPACE, "sh", "-ec", script],
+        [*NAMESPACE, "sh", "-ec", script],
         env={**os.environ, "UCX_TLS": "tcp", "UCX_NET_DEVICES": "lo"},
         stdout=subprocess.PIPE,
         text=True,
