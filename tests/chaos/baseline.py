@@ -13,6 +13,9 @@ from .cluster import Cluster
 
 _POOLS = {
     "http-nio": 210,
+    "boltmem-cache-r": 4,
+    "boltmem-cache-s": 1,
+    "boltmem-cache-w": 1,
     "boltmem-copy": 4,
     "boltmem-create": 4,
     "boltmem-http-cr": 4,
@@ -53,6 +56,10 @@ class Baseline:
             slabs = figures["slabs"] + self._relay_slabs(node)
             found[f"{node}: used bytes"] = figures["usedBytes"]
             found[f"{node}: holds"] = len(broker.get("/holds")["holds"])
+            cache = broker.get("/cache")
+            for figure in ("entries", "bytes", "diskEntries", "diskBytes"):
+                found[f"{node}: the cache's {figure}"] = cache[figure]
+            found[f"{node}: the cache's files"] = len(self._cluster.cache_files(node))
             transfers = broker.get("/transfers?limit=10000")["transfers"]
             found[f"{node}: running transfers"] = sum(each["state"] == "running" for each in transfers)
             found[f"{node}: child processes"] = len(self._cluster.children(node))

@@ -25,6 +25,9 @@ _SETTINGS = {
     "boltmem.capacity": "256MB",
     "boltmem.slab-size": "8MB",
     "boltmem.idle-slab-timeout": "2s",
+    # Far less than the workers put, so that entries are evicted from both tiers.
+    "boltmem.cache.memory": "4MB",
+    "boltmem.cache.disk": "16MB",
     "boltmem.tcp.streams": _STREAMS,
     "boltmem.rdma.stall-timeout": "2s",
     "boltmem.rdma.keep-alive": "2s",
@@ -44,7 +47,11 @@ class Cluster:
         self.brokers: dict[str, BrokerProcess] = {}
         for node in topology.nodes:
             peers = [f"127.0.0.1:{proxy.port}" for pair, proxy in self.proxies.items() if pair.dialer == node]
-            own = {"boltmem.rdma.library": self.macs[node].library, "boltmem.peers": ",".join(peers) or None}
+            own = {
+                "boltmem.rdma.library": self.macs[node].library,
+                "boltmem.peers": ",".join(peers) or None,
+                "boltmem.data-dir": self._data_dir(node),
+            }
             self.brokers[node] = BrokerProcess(node, {**_SETTINGS, **own})
             stack.callback(self._stop, node)
         for node in topology.nodes:
@@ -77,6 +84,11 @@ class Cluster:
         if pid in self.children(node):
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, number)
+
+    def cache_files(self, node: str) -> list[Path]:
+        # Unlike rglob, walk passes over a folder that goes meanwhile.
+        found = os.walk(self._data_dir(node) / "cache")
+        return sorted(Path(folder, name) for folder, _, names in found for name in names if name.endswith(".entry"))
 
     def ports(self, node: str) -> list[dict[str, Any]]:
         return list(self.brokers[node].get("/devices")["verbs"])
@@ -131,6 +143,9 @@ class Cluster:
         for pair, proxy in self.proxies.items():
             if pair.acceptor == node:
                 proxy.target = port
+
+    def _data_dir(self, node: str) -> Path:
+        return self._folder / f"{node}-data"
 
     def _cables_of(self, node: str) -> list[str]:
         return [

@@ -28,7 +28,7 @@ class Worker:
         self.name = name
         self.last_heard = time.monotonic()
         brokers = {node: [broker.url, str(broker.socket)] for node, broker in cluster.brokers.items()}
-        paths = [REPOSITORY / "tests", REPOSITORY / "clients/python/src"]
+        paths = [REPOSITORY / "tests", REPOSITORY / "tests/helpers", REPOSITORY / "clients/python/src"]
         environment = {key: value for key, value in os.environ.items() if not key.startswith("BOLTMEM_")}
         with open(folder / "workers.log", "ab") as log:
             self.process = subprocess.Popen(

@@ -25,9 +25,11 @@ from .probes import Probe
 from .results import Results
 from .schedule import Fault, Round
 from .topology import Topology
+from .workspace import CACHE_IDENTITY
 
 _MIN_CALM_OPERATIONS = 100
 _REQUIRED_WAYS = ("local", "tcp", "rdma", "pulled together")
+_REQUIRED_SOURCES = {"from memory", "from disk", "from a peer"}
 
 
 def run(seed: str, topology: Topology, operations: int, rounds: list[Round]) -> bool:
@@ -75,6 +77,7 @@ class _Run:
         self._work_until(operations)
         ways = {*_REQUIRED_WAYS, *(f"{each} by relay" for each in self._cluster.topology.relayed_transports)}
         self._watch_until(lambda: ways <= results.group("checked ").keys(), seconds=60)
+        self._watch_until(lambda: results.group("entry ").keys() >= _REQUIRED_SOURCES, seconds=60)
         self._pool.finish()
         self._probes.close()
         results.check()
@@ -82,6 +85,7 @@ class _Run:
         for guards in self._guards.values():
             guards.remove()
         self._delete_orphans()
+        self._clear_caches()
         self._cluster.await_health()
         self._baseline.await_return()
         self._cluster.check_logs()
@@ -136,6 +140,11 @@ class _Run:
             if self._guards[node].process is not broker.process:
                 self._guards[node].remove()
                 self._guards[node] = Guards(self._cluster, node)
+
+    def _clear_caches(self) -> None:
+        for node in self._cluster.brokers:
+            with self._cluster.connect(node, local=False) as connection:
+                connection.prefix_cache(CACHE_IDENTITY, chunk_tokens=1).clear()
 
     def _delete_orphans(self) -> None:
         """A region that a transfer made has no owner, so it rightly outlives a worker that was killed or cut off."""

@@ -12,7 +12,7 @@ import numpy as np
 import boltmem
 from boltmem.transfer import TransferOptions
 
-from . import steps
+from . import caching, steps
 from .checks import Bytes, ViolationError, check_bytes
 from .workspace import Workspace
 
@@ -224,6 +224,8 @@ SCENARIOS: dict[Callable[[Workspace], None], int] = {
     outlive_a_region: 12,
     over_http: 6,
     wait_in_vain: 5,
+    caching.share_a_prompt: 16,
+    caching.share_a_snapshot: 6,
 }
 """With how often each is chosen."""
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from . import faults, harmless, shutdown
+from . import cache_files, faults, harmless, shutdown
 from .pool import WORKERS
 from .topology import Topology
 
@@ -65,10 +65,14 @@ _OF_CONNECTIONS = [
     )
 ]
 _OF_SOCKETS = [Kind(faults.remove_socket, lambda topology: topology.nodes)]
+_OF_FILES = [
+    Kind(inject, lambda topology: topology.nodes)
+    for inject in (cache_files.corrupt_cache_files, cache_files.truncate_cache_files)
+]
 _OF_WORKERS = [
     Kind(inject, lambda _: range(WORKERS)) for inject in (faults.kill_worker,) * 4 + (faults.stop_worker,) * 2
 ]
-_GROUPS = (_HARMLESS, _OF_BROKERS, _OF_CABLES, _OF_CONNECTIONS, _OF_SOCKETS, _OF_WORKERS)
+_GROUPS = (_HARMLESS, _OF_BROKERS, _OF_CABLES, _OF_CONNECTIONS, _OF_SOCKETS, _OF_FILES, _OF_WORKERS)
 ALL_KINDS = [kind for group in _GROUPS for kind in group]
 
 

@@ -17,6 +17,8 @@ _GROUPS = {
     "cancel ": "answers to cancels",
     "checked ": "succeeded transfers had the right bytes",
     "unchecked ": "succeeded transfers lost their destination before it could be read",
+    "entry ": "cache entries had the bytes that were put",
+    "put ": "puts into the cache",
     "guard ": "guard regions of workers were unchanged",
     "probe ": "health probes were answered",
     "failure ": "failures that a fault explains",

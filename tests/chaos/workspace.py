@@ -15,6 +15,7 @@ from .checks import Bytes, ViolationError, check_bytes
 from .scenario import Scenario
 
 MAX_BYTES = 20 << 20
+CACHE_IDENTITY = {"model": "chaos"}
 _CALL_SECONDS = 40
 _MAX_GUARDS = 12
 _GUARD_SECONDS = 2.0
@@ -40,6 +41,7 @@ class Workspace:
         """The nodes and names of regions that this scenario's transfers may have made."""
         self._addresses = addresses
         self._connections: dict[str, boltmem.Broker] = {}
+        self._caches: dict[tuple[str, bool], tuple[boltmem.Broker, boltmem.PrefixCache]] = {}
         self._buffers: list[Buffer] = []
         self._guards: list[tuple[float, str, Buffer]] = []
         self._noise = np.frombuffer(
@@ -48,9 +50,15 @@ class Workspace:
 
     def on(self, node: str) -> boltmem.Broker:
         if node not in self._connections:
-            url, socket = self._addresses[node]
-            self._connections[node] = boltmem.connect(url, socket=socket, local=True, timeout=_CALL_SECONDS)
+            self._connections[node] = self._connect(node, local=True)
         return self._connections[node]
+
+    def cache_on(self, node: str, *, local: bool) -> boltmem.PrefixCache:
+        """It is never replaced, since it must find a restarted broker by itself."""
+        if (node, local) not in self._caches:
+            connection = self._connect(node, local=local)
+            self._caches[node, local] = connection, connection.prefix_cache(CACHE_IDENTITY, chunk_tokens=1)
+        return self._caches[node, local][1]
 
     def noise(self, size: int) -> Bytes:
         start = self.scenario.rng.randrange(len(self._noise) - size)
@@ -120,6 +128,12 @@ class Workspace:
         self.tidy()
         while self._connections:
             self._connections.popitem()[1].close()
+        while self._caches:
+            self._caches.popitem()[1][0].close()
+
+    def _connect(self, node: str, *, local: bool) -> boltmem.Broker:
+        url, socket = self._addresses[node]
+        return boltmem.connect(url, socket=socket, local=local, timeout=_CALL_SECONDS)
 
     def _retire_guard(self) -> None:
         since, why, buffer = self._guards.pop(0)
