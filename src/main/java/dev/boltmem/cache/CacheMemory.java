@@ -8,6 +8,7 @@ import dev.boltmem.memory.Allocator;
 import dev.boltmem.memory.Slab;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -16,21 +17,19 @@ final class CacheMemory implements Allocator.Borrower, AutoCloseable {
     /** A full cache has about this many slabs. More would use up a port's MRs, and fewer would go back in large steps. */
     private static final int SLABS = 8;
 
-    /** How long a create waits for pins to end. Most last only for a copy or a write to disk. */
-    private static final long PIN_WAIT_MS = 2000;
-
-    private static final long POLL_MS = 5;
+    private static final long PAUSE_MS = 100;
+    private static final int MAX_PAUSES = 20;
     private static final long CHECK_MS = 1000;
 
     private final MemoryTier tier;
     private final Allocator allocator;
     private final long limitBytes;
     private final LongSupplier machineSpare;
+    private final AtomicBoolean createIsWaiting = new AtomicBoolean();
     private final Object growth = new Object();
     private final ExecutorService thread = Threads.pool("cache-shrink", 1, 1);
     private final Timers.Scheduled checks;
     private CompletableFuture<?> lastCheck = CompletableFuture.completedFuture(null);
-    private volatile boolean givingBack;
 
     /** {@code machineSpare} says how much more the cache may take of the machine's memory; below 0, it must shrink. */
     CacheMemory(MemoryTier tier, Allocator allocator, long limitBytes, LongSupplier machineSpare, Timers timers) {
@@ -91,27 +90,20 @@ final class CacheMemory implements Allocator.Borrower, AutoCloseable {
     }
 
     @Override
-    public long giveBack(long bytes) {
-        long given = 0;
-        givingBack = true;
-        try {
-            for (long waitedMs = 0; given < bytes && allocator.lentBytes() > 0 && waitedMs < PIN_WAIT_MS; ) {
-                long size = removeSlab(Eviction.REGIONS);
-                given += size;
-                if (size == 0) {
-                    waitedMs += Threads.sleep(POLL_MS) ? POLL_MS : PIN_WAIT_MS;
-                }
-            }
-        } finally {
-            givingBack = false;
+    public void giveBack(long least, long wanted) {
+        if (tier.unpinnedSlabBytes() < least) {
+            createIsWaiting.set(true);
+            return;
         }
-        return given;
+        for (long given = 0, size = -1; given < wanted && size != 0; given += size) {
+            size = removeSlab(Eviction.REGIONS);
+        }
     }
 
-    /** For the broker's own pins, which must not keep memory from a region. */
-    void awaitGivenBack() {
-        for (long waitedMs = 0; givingBack && waitedMs < 2 * PIN_WAIT_MS; waitedMs += POLL_MS) {
-            Threads.sleep(POLL_MS);
+    /** Holds back the broker's own pins for as long as a create keeps asking for pinned memory. */
+    void letCreatesGoFirst() {
+        for (int i = 0; i < MAX_PAUSES && createIsWaiting.getAndSet(false); i++) {
+            Threads.sleep(PAUSE_MS);
         }
     }
 

@@ -70,7 +70,7 @@ final class DiskWriter implements AutoCloseable {
     }
 
     private DiskWrite write(Key key) {
-        slabs.awaitGivenBack();
+        slabs.letCreatesGoFirst();
         Entry entry = memory.pin(key);
         try {
             return entry != null && entry.isReady() ? disk.write(entry) : DiskWrite.SKIPPED;

@@ -241,6 +241,13 @@ final class MemoryTier {
         return slabs.keySet().stream().mapToLong(Slab::size).sum();
     }
 
+    synchronized long unpinnedSlabBytes() {
+        return slabs.values().stream()
+                .filter(slab -> !slab.isPinned())
+                .mapToLong(slab -> slab.slab.size())
+                .sum();
+    }
+
     synchronized int size() {
         return index.size();
     }

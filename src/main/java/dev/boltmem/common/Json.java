@@ -96,6 +96,9 @@ public final class Json {
         if (type == Boolean.class || type == boolean.class) {
             return "true or false";
         }
+        if (type == byte[].class) {
+            return "base64 in double quotes";
+        }
         if (type == String.class) {
             return "text in double quotes";
         }

@@ -33,13 +33,16 @@ public final class Allocator implements AutoCloseable {
     /** Has slabs of its own in the capacity that regions leave free. Regions are placed as if it had none. */
     @FunctionalInterface
     public interface Borrower {
-        /** Hands slabs of at least so many bytes to {@link #takeBack}, if it can. Returns their bytes. May block. */
-        long giveBack(long bytes);
+        /** Hands slabs to {@link #takeBack} until they are {@code wanted} bytes, but none if it cannot reach {@code least}. */
+        void giveBack(long least, long wanted);
     }
 
     private static final long LEND_WAIT_MS = 1000;
+    /** How long a create waits for lent slabs that are in use. Most uses are one copy, or one write to disk. */
+    private static final long BORROWER_WAIT_MS = 2000;
+
     private static final long UNMAP_WAIT_MS = 1000;
-    private static final long UNMAP_POLL_MS = 10;
+    private static final long POLL_MS = 10;
     private static final long GROWTH_WAIT_MS = 600_000;
 
     private final long slabBytes;
@@ -51,7 +54,7 @@ public final class Allocator implements AutoCloseable {
     private final Map<String, Slab> slabs = new LinkedHashMap<>();
     private final Map<String, Slab> lent = new LinkedHashMap<>();
     private final Placement placement;
-    private volatile Borrower borrower = bytes -> 0;
+    private volatile Borrower borrower = (least, wanted) -> {};
     private volatile Supplier<List<Occupant>> occupants = List::of;
     private long changes;
 
@@ -75,8 +78,14 @@ public final class Allocator implements AutoCloseable {
         if (range == null) {
             range = growAndTake(length);
         }
+        for (long waitedMs = 0;
+                range == null && waitedMs < BORROWER_WAIT_MS && isLentInTheWay(length);
+                waitedMs += POLL_MS) {
+            Threads.sleep(POLL_MS);
+            range = growAndTake(length);
+        }
         if (range == null) {
-            throw Refusal.of(length, usage(), lentBytes(), occupants.get());
+            throw isLentInTheWay(length) ? Refusal.ofLent(length) : Refusal.of(length, usage(), occupants.get());
         }
         range.slab().dirtyPages().claim(range, zeroed);
         return range;
@@ -151,6 +160,11 @@ public final class Allocator implements AutoCloseable {
 
     public synchronized long lentBytes() {
         return lent.values().stream().mapToLong(Slab::size).sum();
+    }
+
+    /** Whether a region that found no room would have, but for lent slabs. */
+    private synchronized boolean isLentInTheWay(long length) {
+        return length <= usage().largestFreeBytes();
     }
 
     private synchronized long unusedBytes() {
@@ -245,7 +259,7 @@ public final class Allocator implements AutoCloseable {
         }
         long size = newSlabSize(length, Math.min(spare.bytes(), usage().unmappedBytes()));
         if (size > unusedBytes()) {
-            borrower.giveBack(size - unusedBytes());
+            borrower.giveBack(length - unusedBytes(), size - unusedBytes());
             size = newSlabSize(length, Math.min(size, unusedBytes()));
         }
         return size == 0 ? null : adopt(source.create(size), length);
@@ -255,9 +269,10 @@ public final class Allocator implements AutoCloseable {
     private MemoryHeadroom.Room spareMemoryFor(long length) {
         MemoryHeadroom.Room spare = source.spareMemory();
         long lacking = length - spare.bytes();
-        if (lacking > 0 && lacking <= lentBytes() && borrower.giveBack(lacking) >= lacking) {
-            for (long waitedMs = 0; spare.bytes() < length && waitedMs < UNMAP_WAIT_MS; waitedMs += UNMAP_POLL_MS) {
-                Threads.sleep(UNMAP_POLL_MS);
+        if (lacking > 0 && lacking <= lentBytes()) {
+            borrower.giveBack(lacking, lacking);
+            for (long waitedMs = 0; spare.bytes() < length && waitedMs < UNMAP_WAIT_MS; waitedMs += POLL_MS) {
+                Threads.sleep(POLL_MS);
                 spare = source.spareMemory();
             }
         }

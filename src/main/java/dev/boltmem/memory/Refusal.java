@@ -16,15 +16,15 @@ final class Refusal {
 
     private Refusal() {}
 
-    static Problem of(long length, Allocator.Usage usage, long lentBytes, List<Occupant> occupants) {
-        if (lentBytes > 0 && length <= usage.largestFreeBytes()) {
-            return Problem.of(
-                    Code.NO_ROOM,
-                    "No room for %s now: the cache cannot give back %s, since entries there are being read or written."
-                            + " Try again, end those holds (see GET /holds), or raise boltmem.capacity.",
-                    Sizes.format(length),
-                    Sizes.format(lentBytes));
-        }
+    static Problem ofLent(long length) {
+        return Problem.of(
+                Code.NO_ROOM,
+                "No room for %s now: the cache cannot give its memory back, since entries there are being read or written."
+                        + " Try again, end those holds (see GET /holds), or raise boltmem.capacity.",
+                Sizes.format(length));
+    }
+
+    static Problem of(long length, Allocator.Usage usage, List<Occupant> occupants) {
         String figures = "No room for " + Sizes.format(length) + ": " + Sizes.format(usage.usedBytes())
                 + " of the capacity of " + Sizes.format(usage.capacityBytes())
                 + " is in use, and the largest region that fits is " + Sizes.format(usage.largestFreeBytes()) + ". ";

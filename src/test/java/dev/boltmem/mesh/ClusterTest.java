@@ -2,6 +2,7 @@ package dev.boltmem.mesh;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.boltmem.cache.Chain;
 import dev.boltmem.testing.Bytes;
 import dev.boltmem.testing.Eventually;
 import dev.boltmem.testing.Reply;
@@ -31,6 +32,16 @@ class ClusterTest {
         assertThat(transfer.get("route")).map(JsonNode::asString).containsExactly(route.split(" "));
         Bytes.assertSame(cluster.node(to).read("copy"), bytes);
         cluster.node(to).delete("/regions/copy").expect(204);
+    }
+
+    private static void assertCacheEntriesCross(Cluster ring, boolean cabled) {
+        Chain chain = new Chain(1, 3, 5_000_001).putAll(ring.node(0));
+        double before = cabled ? ring.node(0).metric("boltmem_rdma_bytes_total", "direction='sent'") : 0;
+        Eventually.holds(() -> assertThat(chain.read(ring.node(3))).hasSize(3));
+        if (cabled) {
+            assertThat(ring.node(0).metric("boltmem_rdma_bytes_total", "direction='sent'") - before)
+                    .isGreaterThanOrEqualTo(15_000_003);
+        }
     }
 
     private void sealSource(Cluster cluster) {
@@ -94,6 +105,7 @@ class ClusterTest {
             }
             assertPushTakes(ring, 2, transport, "n0 n1 n2");
             assertPushTakes(ring, 3, transport, "n0 n4 n3");
+            assertCacheEntriesCross(ring, cabled);
 
             killMidway(ring, 2, 2, 3, 4);
             assertPushTakes(ring, 2, transport, "n0 n4 n3 n2");

@@ -69,6 +69,11 @@ class PeerFuzzTest extends WrongPeerTestBase {
                 new Call("region.delete", "{'region': 'ID'}"),
                 new Call("source.open", "{'transfer': 'ID', 'region': 'target'}"),
                 new Call("source.close", "{'number': " + lease + "}"),
+                new Call("cache.find", "{'keys': '" + "A".repeat(43) + "=', 'snapshot': false}"),
+                new Call(
+                        "cache.open",
+                        "{'key': 'K', 'parent': null, 'identity': 'K', 'size': 5}".replace("K", "0".repeat(64))),
+                new Call("cache.clear", "{'identity': '" + "0".repeat(64) + "'}"),
                 new Call("source.watch", "{'follow': 1, 'region': 'target'}"),
                 new Call("source.unwatch", "{'follow': 1}"),
                 new Call("source.gone", "{'follow': 1, 'reason': 'Deleted.'}"),
@@ -156,6 +161,7 @@ class PeerFuzzTest extends WrongPeerTestBase {
         try (GuardedRegion target = new GuardedRegion(broker);
                 ScriptedPeer peer = new ScriptedPeer(port)) {
             int number = 0;
+            broker.put("/cache/entries/" + "0".repeat(64), new byte[5]).expect(200);
             for (Call call : calls(peer.lease("target"))) {
                 assertThat(peer.call(call.op(), fresh(call, ++number)).code())
                         .as("%s", call)

@@ -90,6 +90,11 @@ public final class FaultyProxy implements AutoCloseable {
         closeAll(allSockets);
     }
 
+    /** Of the data streams. Short reads are not counted. */
+    public long bytesCarried() {
+        return dataBytes.get();
+    }
+
     public int connectionsMade() {
         return connections.get();
     }

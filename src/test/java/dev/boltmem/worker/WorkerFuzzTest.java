@@ -54,6 +54,12 @@ class WorkerFuzzTest {
                 new Request("keep", "{'region': '" + name + "', 'with': ['target']}"),
                 new Request("release", "{'hold': 2}"),
                 new Request("delete", "{'region': '" + name + "'}"),
+                new Request(
+                        "cache.reserve",
+                        "{'key': 'AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA=', 'size': 10, 'snapshot': false}"),
+                new Request(
+                        "cache.lookup",
+                        "{'keys': 'AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA=', 'timeoutMs': 10, 'chunkTokens': 2}"),
                 new Request("leave", "{}"));
     }
 
@@ -101,7 +107,9 @@ class WorkerFuzzTest {
                     List<Frame> replies = exchange(
                             encode(requests, (i, body) -> i == damaged ? mutator.json(body) : Frame.json(body)));
 
-                    assertThat(replies).extracting(Frame::id).containsExactly(1L, 2L, 3L, 4L, 5L, 6L, 7L, 8L, 9L, 10L);
+                    assertThat(replies)
+                            .extracting(Frame::id)
+                            .containsExactly(1L, 2L, 3L, 4L, 5L, 6L, 7L, 8L, 9L, 10L, 11L, 12L);
                 }
                 assertAGoodWorkerIsServed();
             }
