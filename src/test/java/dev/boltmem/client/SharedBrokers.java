@@ -28,6 +28,8 @@ public final class SharedBrokers {
 
     public static void emptyOut() {
         CABLE.setSlow(false);
+        HERE.delete("/cache").expect(200);
+        THERE.delete("/cache").expect(200);
         HERE.json("/regions?limit=10000")
                 .get("regions")
                 .forEach(region -> HERE.delete("/regions/" + region.get("id").asString()));

@@ -17,12 +17,15 @@ import org.jspecify.annotations.Nullable;
 /** The connection to one broker. Any number of threads may use it. A {@code ref} is a region's id or its name. */
 public final class Broker implements AutoCloseable {
     private static final int MAX_TRANSFER_LIST = 10_000;
+    private static final int DEFAULT_CHUNK_TOKENS = 256;
 
     private final Client client;
     private final ModelCatalog catalog;
+    private final CacheConnections cacheConnections;
 
-    private Broker(Client client) {
+    private Broker(Client client, ConnectOptions options) {
         this.client = client;
+        cacheConnections = new CacheConnections(options.local(client.isLocal()));
         catalog = new ModelCatalog(client);
     }
 
@@ -37,7 +40,7 @@ public final class Broker implements AutoCloseable {
 
     /** Connects over REST, and over the broker's Unix socket too if that is within reach. */
     public static Broker connect(ConnectOptions options) {
-        return new Broker(Client.connect(options));
+        return new Broker(Client.connect(options), options);
     }
 
     public String url() {
@@ -235,6 +238,29 @@ public final class Broker implements AutoCloseable {
         client.call("DELETE", Target.of("/models").with("name", name).with("node", node), null);
     }
 
+    public PrefixCache prefixCache(Map<String, String> identity) {
+        return prefixCache(identity, DEFAULT_CHUNK_TOKENS);
+    }
+
+    /** The identity names everything but the tokens that shapes an entry's bytes, such as the weights and the layout. */
+    public PrefixCache prefixCache(Map<String, String> identity, int chunkTokens) {
+        return new PrefixCache(cacheConnections, new CacheKeys(identity, chunkTokens));
+    }
+
+    /** Has this node's {@code entries}, {@code bytes}, {@code hits}, {@code misses} and more. */
+    public JsonObject cacheStatus() {
+        return client.get(Target.of("/cache"));
+    }
+
+    /**
+     * Removes the entries of an identity, which is in hex, or all if it is null. The answer has how many {@code entries}
+     * and {@code diskEntries} went, and the {@code unanswered} nodes.
+     */
+    public JsonObject clearCache(@Nullable String identity, boolean everywhere) {
+        Target target = Target.of("/cache").with("identity", identity).with("everywhere", everywhere ? true : null);
+        return client.call("DELETE", target, null);
+    }
+
     /** Has {@code node}, {@code version}, {@code capacityBytes}, {@code usedBytes} and more. */
     public JsonObject node() {
         return client.get(Target.of("/node"));
@@ -298,6 +324,7 @@ public final class Broker implements AutoCloseable {
     /** Ends the waits, closes every region, and deletes those made here and not kept. Windows stay valid. */
     @Override
     public void close() {
+        cacheConnections.close();
         client.close();
     }
 

@@ -111,7 +111,7 @@ public final class Region implements AutoCloseable {
     public ByteBuffer window(long offset, int length) {
         checkBounds(offset, length);
         try (MappedBytes mapped = mapped(false)) {
-            return Windows.open(mapped.hold(), offset, length, isSealed());
+            return Windows.open(mapped.hold(), 0, offset, length, isSealed());
         }
     }
 
@@ -162,7 +162,7 @@ public final class Region implements AutoCloseable {
             return await(Wait.NONE);
         }
         try (MappedBytes mapped = new MappedBytes(useHold())) {
-            return update(mapped.hold().describe());
+            return update(mapped.hold().ask("describe"));
         }
     }
 
@@ -273,7 +273,7 @@ public final class Region implements AutoCloseable {
 
     /** Asks the broker, since another process may have sealed or failed the region. */
     private void checkNotFailed(Hold used) {
-        update(used.describe()).unlessFailed();
+        update(used.ask("describe")).unlessFailed();
     }
 
     Region unlessFailed() {

@@ -11,7 +11,7 @@ import java.time.Duration;
 
 /** Copies over HTTP, in pieces. */
 record StreamedBytes(Client client, String id) implements RegionBytes {
-    private static final String BYTES_TYPE = "Content-Type: application/octet-stream\r\n";
+    static final String BYTES_TYPE = "Content-Type: application/octet-stream\r\n";
 
     private interface Sink<E extends Exception> {
         void accept(byte[] piece, int count) throws E;

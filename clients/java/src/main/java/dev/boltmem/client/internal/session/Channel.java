@@ -40,8 +40,13 @@ final class Channel {
     }
 
     Frames.Frame call(String op, JsonObject body) {
+        return call(op, body, Duration.ZERO);
+    }
+
+    /** {@code wait} is how long the request asks the broker to wait before it answers. */
+    Frames.Frame call(String op, JsonObject body, Duration wait) {
         ByteBuffer request = Frames.encode(op, true, body);
-        Deadline deadline = Deadline.after(timeout);
+        Deadline deadline = Deadline.after(timeout.plus(wait));
         if (!lockBefore(deadline)) {
             throw timedOut(op);
         }

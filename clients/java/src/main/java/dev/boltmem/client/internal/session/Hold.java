@@ -5,45 +5,60 @@ import dev.boltmem.client.JsonObject;
 import dev.boltmem.client.internal.concurrent.Users;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
-import org.jspecify.annotations.Nullable;
 
-/** Keeps a region's bytes mapped and from reuse. Its users are the region object, its windows and running calls. */
+/**
+ * Keeps bytes mapped and from reuse: a region's, or those of the cache's entries. Its users are the object that it was
+ * taken for, the windows and running calls.
+ */
 public final class Hold {
+    /** Where a region or an entry starts. A region's hold has one. */
+    public record Place(String slab, long offset) {}
+
     final long number;
     public final Users users = new Users(this::end);
     private final Session session;
-    private final String slabId;
-    private final long offsetInSlab;
+    private final List<Place> places;
     private final AtomicBoolean closed = new AtomicBoolean();
-    private @Nullable Slab slab;
+    private final Map<String, Slab> slabs = new HashMap<>();
 
-    Hold(Session session, long number, JsonObject handle) {
+    Hold(Session session, long number, List<Place> places) {
         this.session = session;
         this.number = number;
-        this.slabId = handle.text("slab");
-        this.offsetInSlab = handle.number("offset");
+        this.places = places;
     }
 
-    /** Only for a user. */
-    public JsonObject describe() {
-        return session.channel
-                .call("describe", JsonObject.EMPTY.with("hold", number))
-                .body();
+    /** Only for a user. The op is one whose request is the hold alone. */
+    public JsonObject ask(String op) {
+        return session.channel.call(op, JsonObject.EMPTY.with("hold", number)).body();
+    }
+
+    /** For a region. */
+    public ByteBuffer bytes(long offset, int length) {
+        return bytes(0, offset, length);
     }
 
     /** Only for a user, who checks the bounds, and stays a user for as long as the buffer can be reached. */
-    public synchronized ByteBuffer bytes(long offset, int length) {
-        if (slab == null) {
-            slab = session.slabs.use(slabId);
-        }
-        long base = slab.address(() -> session.channel.call("map", JsonObject.EMPTY.with("slab", slabId)));
-        return new Pointer(base + offsetInSlab + offset)
+    public ByteBuffer bytes(int place, long offset, int length) {
+        return new Pointer(address(places.get(place)) + offset)
                 .getByteBuffer(0, length)
                 .order(ByteOrder.LITTLE_ENDIAN);
     }
 
-    /** Removes the region object from the users. */
+    void map() {
+        places.forEach(this::address);
+    }
+
+    private synchronized long address(Place place) {
+        Slab slab = slabs.computeIfAbsent(place.slab(), session.slabs::use);
+        return slab.address(() -> session.channel.call("map", JsonObject.EMPTY.with("slab", place.slab())))
+                + place.offset();
+    }
+
+    /** Removes the object that it was taken for from the users. */
     public void close() {
         if (closed.compareAndSet(false, true)) {
             users.remove();
@@ -51,9 +66,7 @@ public final class Hold {
     }
 
     private synchronized void end() {
-        if (slab != null) {
-            slab.users.remove();
-        }
+        slabs.values().forEach(slab -> slab.users.remove());
         session.release(this);
     }
 }

@@ -12,12 +12,17 @@ import dev.boltmem.client.internal.concurrent.Users;
 import dev.boltmem.client.internal.os.Abi;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** A worker on the Unix socket. It lasts as long as its broker object is open or any of its holds lasts. */
 public final class Session {
     public record Held(JsonObject region, Hold hold) {}
+
+    public record Pinned(JsonObject reply, @Nullable Hold hold) {}
 
     final Channel channel;
     public final SlabTable slabs;
@@ -79,7 +84,9 @@ public final class Session {
         try {
             JsonObject reply = channel.call(op, body).body();
             JsonObject region = reply.object("region");
-            held = new Held(region, new Hold(this, reply.number("hold"), region.object("handle")));
+            JsonObject handle = region.object("handle");
+            Hold.Place place = new Hold.Place(handle.text("slab"), handle.number("offset"));
+            held = new Held(region, new Hold(this, reply.number("hold"), List.of(place)));
         } catch (RuntimeException failure) {
             users.remove();
             throw failure;
@@ -92,6 +99,31 @@ public final class Session {
             throw closed();
         }
         return held;
+    }
+
+    /**
+     * For the cache's ops, whose reply may have a hold. Its places are mapped at once, so that using them asks nothing
+     * more of the broker. {@link #leave} does not end it.
+     */
+    public Pinned pin(String op, JsonObject body, Duration wait, Function<JsonObject, List<Hold.Place>> places) {
+        enter();
+        Hold hold = null;
+        try {
+            JsonObject reply = channel.call(op, body, wait).body();
+            if (reply.has("hold")) {
+                hold = new Hold(this, reply.number("hold"), places.apply(reply));
+                users.tryAdd();
+                hold.map();
+            }
+            return new Pinned(reply, hold);
+        } catch (RuntimeException failure) {
+            if (hold != null) {
+                hold.close();
+            }
+            throw failure;
+        } finally {
+            users.remove();
+        }
     }
 
     void release(Hold hold) {

@@ -32,9 +32,9 @@ public final class Windows {
     private Windows() {}
 
     /** The caller is one of the hold's users, and has checked the bounds. */
-    public static ByteBuffer open(Hold hold, long offset, int length, boolean readOnly) {
+    public static ByteBuffer open(Hold hold, int place, long offset, int length, boolean readOnly) {
         // Every slice, duplicate and typed view of a direct buffer refers to the first buffer, so watch that one.
-        ByteBuffer root = hold.bytes(offset, length);
+        ByteBuffer root = hold.bytes(place, offset, length);
         Lease lease = new Lease(root, hold);
         hold.users.tryAdd();
         LEASES.add(lease);
@@ -44,7 +44,7 @@ public final class Windows {
 
     /** A full broker puts no pressure on the heap. So, as the JDK does for direct buffers, collect and try again. */
     public static <T> T reclaimingIfFull(Supplier<T> allocate) {
-        boolean hadWindows = !LEASES.isEmpty();
+        boolean hadWindows = anyOpen();
         try {
             return allocate.get();
         } catch (ApiException.NoRoom full) {
@@ -52,9 +52,18 @@ public final class Windows {
                 throw full;
             }
         }
+        reclaim();
+        return allocate.get();
+    }
+
+    public static boolean anyOpen() {
+        return !LEASES.isEmpty();
+    }
+
+    /** Ends the leases of the windows that are unreachable by now. */
+    public static void reclaim() {
         System.gc();
         // The cleaner's thread would do this too, but perhaps after the second try.
         LEASES.stream().filter(lease -> lease.refersTo(null)).forEach(Lease::end);
-        return allocate.get();
     }
 }
