@@ -1,6 +1,7 @@
 package dev.boltmem.cli;
 
 import dev.boltmem.cli.bench.BenchCommand;
+import dev.boltmem.cli.cache.CacheCommand;
 import dev.boltmem.cli.cluster.PeersCommand;
 import dev.boltmem.cli.cluster.PullCommand;
 import dev.boltmem.cli.cluster.PushCommand;
@@ -42,6 +43,7 @@ public final class Cli {
             "topology",
             "status",
             "trim",
+            "cache",
             "bench",
             "doctor",
             "service");
@@ -114,6 +116,7 @@ public final class Cli {
             case "topology" -> new TopologyCommand(streams);
             case "status" -> new StatusCommand(streams);
             case "trim" -> new TrimCommand(streams);
+            case "cache" -> new CacheCommand(streams);
             case "bench" -> new BenchCommand(streams);
             case "doctor" -> new DoctorCommand();
             case "service" -> new ServiceCommand(streams, check);
