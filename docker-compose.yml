@@ -13,6 +13,8 @@ x-broker: &broker
 x-settings: &settings
   BOLTMEM_CAPACITY: 1GiB
   BOLTMEM_SLAB_SIZE: 256MiB
+  BOLTMEM_CACHE_DISK: ${BOLTMEM_CACHE_DISK:-0}
+  BOLTMEM_DATA_DIR: /var/lib/boltmem
   BOLTMEM_TOKEN: ${BOLTMEM_TOKEN:?set it in .env, as docs/deployment.md shows}
   BOLTMEM_METRICS_TOKEN: ${BOLTMEM_METRICS_TOKEN:?set it in .env, as docs/deployment.md shows}
   BOLTMEM_CLUSTER_SECRET: ${BOLTMEM_CLUSTER_SECRET:?set it in .env, as docs/deployment.md shows}
@@ -23,6 +25,7 @@ services:
     environment:
       <<: *settings
       BOLTMEM_NODE: studio-1
+    volumes: ["studio-1:/var/lib/boltmem"]
     ports: ["127.0.0.1:7470:7470"]
 
   studio-2:
@@ -31,6 +34,7 @@ services:
       <<: *settings
       BOLTMEM_NODE: studio-2
       BOLTMEM_PEERS: studio-1:7471
+    volumes: ["studio-2:/var/lib/boltmem"]
     ports: ["127.0.0.1:7480:7470"]
 
   prometheus:
@@ -56,6 +60,10 @@ services:
       - ./deploy/grafana/provider.yml:/etc/grafana/provisioning/dashboards/boltmem.yml:ro
       - ./deploy/grafana/dashboard.json:/etc/grafana/dashboards/boltmem.json:ro
     ports: ["127.0.0.1:3000:3000"]
+
+volumes:
+  studio-1:
+  studio-2:
 
 secrets:
   metrics-token:

@@ -12,6 +12,16 @@ capacity: 8Gi
 overhead: 5Gi
 cpuRequest: 500m
 
+cache:
+  # The most of the capacity that the prefix cache takes while regions leave it free, such as 4Gi. The default is a
+  # quarter, and 0 turns the cache off.
+  memory: ""
+  # The most that it keeps on each node's disk, where it outlives the pod, such as 100Gi. The default is none.
+  disk: ""
+  # The folder for that. Each release on a node needs its own. Empty it when you set or unset rdma.resource, which
+  # changes the broker's user.
+  hostPath: /var/lib/boltmem
+
 # A Secret with the keys token, metrics-token and cluster-secret. Without it, the chart makes one and keeps its values
 # across upgrades. Tools that only render the chart cannot keep them, so set this for those.
 existingSecret: ""

@@ -11,6 +11,17 @@
   "BOLTMEM_CAPACITY" (printf "%sMiB" $capacity)
   "BOLTMEM_SOCKET_GROUP" $group
   "BOLTMEM_RDMA_ENABLED" (not (empty .Values.rdma.resource)) }}
+{{- with toString .Values.cache.memory }}
+{{- $_ := set $settings "BOLTMEM_CACHE_MEMORY" (ternary "0" (printf "%sB" .) (eq . "0")) }}
+{{- end }}
+{{- with .Values.cache.disk }}
+{{- $_ := set $settings "BOLTMEM_CACHE_DISK" (printf "%sB" .) }}
+{{- $_ := set $settings "BOLTMEM_DATA_DIR" "/var/lib/boltmem" }}
+{{- else }}
+{{- if hasKey .Values.env "BOLTMEM_CACHE_DISK" }}
+{{- fail "env.BOLTMEM_CACHE_DISK would have no folder to write to. Set cache.disk instead." }}
+{{- end }}
+{{- end }}
 {{- $secrets := dict "BOLTMEM_TOKEN" "token" "BOLTMEM_METRICS_TOKEN" "metrics-token" "BOLTMEM_CLUSTER_SECRET" "cluster-secret" }}
 {{- range $key, $value := .Values.env }}
 {{- if or (hasKey $settings $key) (hasKey $secrets $key) (eq $key "BOLTMEM_NODE") }}
@@ -52,7 +63,7 @@ spec:
       securityContext:
         seccompProfile: {type: RuntimeDefault}
       initContainers:
-        # The kubelet makes the folder as root, and fsGroup does not apply to a hostPath.
+        # The kubelet makes the folders as root, and fsGroup does not apply to a hostPath.
         - name: socket-folder
           image: {{ $image | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
@@ -60,6 +71,7 @@ spec:
             - sh
             - -ec
             - cd /run/boltmem; for file in . boltmem.sock boltmem.sock.lock; do test ! -e $file || chown -h {{ $user }}:{{ $group }} $file; done
+              {{- if .Values.cache.disk }}; chown {{ $user }}:{{ $group }} /var/lib/boltmem{{ end }}
           securityContext:
             runAsUser: 0
             allowPrivilegeEscalation: false
@@ -70,6 +82,9 @@ spec:
             limits: {memory: 32Mi}
           volumeMounts:
             - {name: socket, mountPath: /run/boltmem}
+            {{- if .Values.cache.disk }}
+            - {name: data, mountPath: /var/lib/boltmem}
+            {{- end }}
       containers:
         - name: boltmem
           image: {{ $image | quote }}
@@ -125,8 +140,15 @@ spec:
           volumeMounts:
             - {name: socket, mountPath: /run/boltmem}
             - {name: tmp, mountPath: /tmp}
+            {{- if .Values.cache.disk }}
+            - {name: data, mountPath: /var/lib/boltmem}
+            {{- end }}
       volumes:
         - name: socket
           hostPath: {path: {{ .Values.socket.hostPath | quote }}, type: DirectoryOrCreate}
         - name: tmp
           emptyDir: {}
+        {{- if .Values.cache.disk }}
+        - name: data
+          hostPath: {path: {{ .Values.cache.hostPath | quote }}, type: DirectoryOrCreate}
+        {{- end }}

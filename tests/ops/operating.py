@@ -76,6 +76,13 @@ def container(environment, settings=None, **options):
     )
 
 
+def assert_an_entry_reaches_the_disk(server, token, folder):
+    with boltmem.connect(server.url, token=token) as broker:
+        cache = broker.prefix_cache({"weights": "test"}, chunk_tokens=1)
+        assert cache.put(cache.keys([1])[0], b"state")
+    eventually(lambda: list(folder.rglob("*.entry")), "the entry's file")
+
+
 def assert_a_push_arrives(first, second, token):
     eventually(lambda: first.sees(second.node) and second.sees(first.node), "the brokers to see each other")
     with (

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from brokers import REPOSITORY, BrokerProcess, free_port
-from operating import assert_a_push_arrives, call, container, image_instructions, run
+from operating import assert_a_push_arrives, assert_an_entry_reaches_the_disk, call, container, image_instructions, run
 
 SECRETS = {
     name: secrets.token_hex(32)
@@ -37,7 +37,10 @@ def test_ports_are_published_on_loopback_only(services):
 
 def test_the_mounted_files_name_each_other_and_the_services(services):
     mounted = {
-        volume["target"]: Path(volume["source"]) for each in services.values() for volume in each.get("volumes", [])
+        volume["target"]: Path(volume["source"])
+        for each in services.values()
+        for volume in each["volumes"]
+        if volume["type"] == "bind"
     }
     files = {target: yaml.safe_load(source.read_text()) for target, source in mounted.items()}
 
@@ -67,6 +70,16 @@ def test_brokers_with_the_services_environments_become_peers(services):
         assert_a_push_arrives(first, second, SECRETS["BOLTMEM_TOKEN"])
         assert first.get("/node")["capacityBytes"] + (5 << 30) == int(services["studio-1"]["mem_limit"])
         assert call(first.port, "GET", "/actuator/prometheus", token=SECRETS["BOLTMEM_METRICS_TOKEN"]).status == 200
+
+
+def test_each_broker_can_keep_its_cache_in_a_volume_of_its_own(tmp_path):
+    services = json.loads(configured({**SECRETS, "BOLTMEM_CACHE_DISK": "1GiB"}))["services"]
+    one, two = services["studio-1"], services["studio-2"]
+    for service in (one, two):
+        assert [volume["target"] for volume in service["volumes"]] == [service["environment"]["BOLTMEM_DATA_DIR"]]
+    assert one["volumes"][0]["source"] != two["volumes"][0]["source"]
+    with container({**one["environment"], "BOLTMEM_DATA_DIR": str(tmp_path)}) as broker:
+        assert_an_entry_reaches_the_disk(broker, SECRETS["BOLTMEM_TOKEN"], tmp_path)
 
 
 def test_the_image_is_not_root_and_what_it_copies_builds_and_serves(tmp_path):

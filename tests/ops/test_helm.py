@@ -14,10 +14,11 @@ import pytest
 import yaml
 
 from brokers import QUICK_START, REPOSITORY, eventually, free_port
-from operating import assert_a_push_arrives, call, container, run
+from operating import assert_a_push_arrives, assert_an_entry_reaches_the_disk, call, container, run
 
 EVERYTHING = {
     "capacity": "1Ti",
+    "cache": {"memory": "64Gi", "disk": "1Ti"},
     "existingSecret": "ours",
     "hostNetwork": True,
     "image": {"pullSecrets": ["registry"]},
@@ -95,6 +96,8 @@ def test_it_passes_lint(helm, values):
         ({"capacty": "8Gi"}, "capacty"),
         ({"socket": {"hostPath": "/run"}}, "hostPath"),
         ({"env": {"BOLTMEM_CAPACITY": "64GiB"}}, "env.BOLTMEM_CAPACITY is set by the chart"),
+        ({"cache": {"disk": "100GB"}}, "disk"),
+        ({"env": {"BOLTMEM_CACHE_DISK": "1GiB"}}, "Set cache.disk instead"),
     ],
 )
 def test_bad_values_are_refused(helm, values, cause):
@@ -131,6 +134,25 @@ def test_rdma_and_monitoring_are_added_on_request(render):
     assert objects["PrometheusRule", "fleet-boltmem"]["spec"] == alerts
     dashboard = (REPOSITORY / "deploy/grafana/dashboard.json").read_text()
     assert objects["ConfigMap", "fleet-boltmem-dashboard"]["data"] == {"boltmem.json": dashboard}
+
+
+def test_the_cache_gets_a_folder_on_the_node_only_for_its_disk(render, tmp_path):
+    without = render({"cache": {"memory": 0}})
+    assert environment_on("node-1", without)["BOLTMEM_CACHE_MEMORY"] == "0"
+    assert [volume["name"] for volume in pod_of(without)["spec"]["volumes"]] == ["socket", "tmp"]
+
+    cache = {"memory": "32Mi", "disk": "1Gi", "hostPath": "/mnt/fast"}
+    objects = render({"capacity": "64Mi", "cache": cache, "socket": {"group": os.getgid()}})
+    pod, environment = pod_of(objects)["spec"], environment_on("node-1", objects)
+    folder = environment["BOLTMEM_DATA_DIR"]
+    assert {"name": "data", "hostPath": {"path": "/mnt/fast", "type": "DirectoryOrCreate"}} in pod["volumes"]
+    for each in pod["initContainers"] + pod["containers"]:
+        assert {"name": "data", "mountPath": folder} in each["volumeMounts"]
+    assert pod["initContainers"][0]["command"][-1].endswith(f"done; chown 7470:{os.getgid()} {folder}")
+
+    with container({**environment, "BOLTMEM_DATA_DIR": str(tmp_path)}, {"boltmem.peers": ""}) as broker:
+        assert [broker.get("/cache")[limit] for limit in ("limitBytes", "diskLimitBytes")] == [32 << 20, 1 << 30]
+        assert_an_entry_reaches_the_disk(broker, environment["BOLTMEM_TOKEN"], tmp_path)
 
 
 def test_pods_find_each_other_through_the_headless_service(render, tmp_path):
