@@ -96,3 +96,16 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The link process of {{ $labels.device }} on {{ $labels.node }} keeps restarting. GET /devices says why."
+
+      # over_budget is left out: it is the setting at work.
+      - alert: BoltmemCacheDiskWritesFailing
+        expr: sum by (node) (increase(boltmem_cache_disk_writes_total{outcome="failed"}[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The prefix cache of {{ $labels.node }} cannot write to its disk. The broker's log says why."
+
+      - alert: BoltmemCacheFilesDamaged
+        expr: sum by (node) (increase(boltmem_cache_misses_total{reason="damaged"}[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The prefix cache of {{ $labels.node }} found damaged files, and did not use them. Check its disk."

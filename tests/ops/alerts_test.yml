@@ -163,3 +163,21 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, node: a, device: rdma_en2}
             exp_annotations: {summary: The link process of rdma_en2 on a keeps restarting. GET /devices says why.}
+
+  - interval: 1m
+    input_series:
+      - {series: 'boltmem_cache_disk_writes_total{node="a", outcome="failed"}', values: 0 0 1 1}
+      - {series: 'boltmem_cache_disk_writes_total{node="b", outcome="over_budget"}', values: 0 0 1 1}
+      - {series: 'boltmem_cache_misses_total{node="a", reason="absent"}', values: 0 0 1 1}
+      - {series: 'boltmem_cache_misses_total{node="b", reason="damaged"}', values: 0 0 1 1}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: BoltmemCacheDiskWritesFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, node: a}
+            exp_annotations: {summary: "The prefix cache of a cannot write to its disk. The broker's log says why."}
+      - eval_time: 3m
+        alertname: BoltmemCacheFilesDamaged
+        exp_alerts:
+          - exp_labels: {severity: warning, node: b}
+            exp_annotations: {summary: "The prefix cache of b found damaged files, and did not use them. Check its disk."}

@@ -6,7 +6,7 @@ import pytest
 
 import boltmem
 from brokers import REPOSITORY, BrokerProcess, eventually, peer_of
-from operating import METRICS_TOKEN, TOKEN
+from operating import METRICS_TOKEN, TOKEN, call
 from simulator import cabled_pair, cables_up
 from support import delete_regions
 
@@ -16,11 +16,15 @@ def _studios(tmp_path_factory):
     shared = {
         "boltmem.capacity": "256MB",
         "boltmem.slab-size": "64MB",
+        "boltmem.cache.disk": "128MB",
         "boltmem.token": TOKEN,
         "boltmem.metrics-token": METRICS_TOKEN,
     }
     macs = cabled_pair(tmp_path_factory.mktemp("macs"))
-    one, two = ({**shared, "boltmem.rdma.library": mac.library} for mac in macs)
+    one, two = (
+        {**shared, "boltmem.rdma.library": mac.library, "boltmem.data-dir": tmp_path_factory.mktemp("data")}
+        for mac in macs
+    )
     with BrokerProcess("studio-1", one) as first, peer_of(first, "studio-2", two) as second:
         yield first, second
 
@@ -31,6 +35,7 @@ def studios(_studios):
     yield _studios
     for server in _studios:
         delete_regions(server)
+        assert call(server.port, "DELETE", "/cache").status == 200
 
 
 @pytest.fixture

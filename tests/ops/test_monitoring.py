@@ -1,6 +1,7 @@
 """A real Prometheus scrapes two working brokers, with the shipped configuration."""
 
 import contextlib
+import itertools
 import json
 import math
 import re
@@ -77,6 +78,31 @@ def test_every_panel_shows_data_for_all_nodes_and_for_one(prometheus, worker):
 
     metric, label = re.fullmatch(r"label_values\((\w+), (\w+)\)", DASHBOARD["templating"]["list"][1]["query"]).groups()
     assert prometheus(f"label/{label}/values", **{"match[]": metric}) == ["studio-1", "studio-2"]
+
+
+def test_the_cache_panels_show_a_cache_at_work(prometheus, worker):
+    cache = worker.prefix_cache({"weights": "test"}, chunk_tokens=1)
+    prompts = itertools.count()
+
+    def is_above_zero(title, label, value):
+        keys = cache.keys([next(prompts), 0])
+        cache.put(keys[0], bytes(4 << 20))
+        cache.lookup(keys).close()
+        (panel,) = [panel for panel in DASHBOARD["panels"] if panel["title"] == title]
+        query = panel["targets"][0]["expr"].replace("$__rate_interval", "1m").replace("$node", "studio-1")
+        return value in [each["metric"][label] for each in prometheus("query", query=f"({query}) > 0")["result"]]
+
+    for line in [
+        ("Tokens saved", "node", "studio-1"),
+        ("Hits by source", "source", "memory"),
+        ("Misses by reason", "reason", "absent"),
+        ("Cache size against its limit", "tier", "memory"),
+        ("Cache size against its limit", "tier", "disk"),
+        ("Evictions by reason", "reason", "full"),
+        ("Disk writes by outcome", "outcome", "written"),
+        ("Bytes written to disk", "node", "studio-1"),
+    ]:
+        eventually(lambda line=line: is_above_zero(*line), f"the line {line}")
 
 
 def test_every_alert_reads_series_that_exist_and_a_failure_raises_one(prometheus, worker, studios):

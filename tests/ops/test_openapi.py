@@ -15,6 +15,8 @@ from support import stopped
 
 # Thunderbolt has no one-sided operations, so the simulator can only refuse these. The verbs tests use them for real.
 REFUSED = {"createConnection": 422, "deleteConnection": 404}
+# The page has the call that reads an entry before the one that stores it.
+TOO_EARLY = {"readCacheEntry": 404}
 
 
 @pytest.fixture
@@ -87,7 +89,7 @@ def test_every_example_works_in_the_order_of_the_page(document, studios, worker)
             bodies = [each["value"] for each in examples.values()]
         for body in bodies:
             reply = call(studios[0].port, method, url, body, headers=given["header"])
-            assert reply.status == REFUSED.get(operation["operationId"]) or reply.status < 300, (
+            assert reply.status == (REFUSED | TOO_EARLY).get(operation["operationId"]) or reply.status < 300, (
                 method,
                 url,
                 reply.body,
@@ -95,6 +97,15 @@ def test_every_example_works_in_the_order_of_the_page(document, studios, worker)
             assert_described(document, operation, reply)
             if path in ("/transfers", "/broadcasts") and method == "POST":
                 ids[path] = reply.json()["id"]
+        if operation["operationId"] == "putCacheEntry":
+            assert call(studios[0].port, "GET", url).body == b"hello"
+            for verb, listing, body in [
+                ("GET", "/cache", None),
+                ("POST", "/cache/lookup", {"keys": [given["path"]["key"]]}),
+            ]:
+                listed = call(studios[0].port, verb, listing, body)
+                assert listed.json()["entries"]
+                assert_described(document, document["paths"][listing][verb.lower()], listed)
         if path in ("/regions", "/transfers") and method == "POST":
             # The page has each list before the call that fills it.
             listed = call(studios[0].port, "GET", path)
@@ -119,7 +130,7 @@ def test_each_error_has_an_example_and_the_examples_are_what_the_broker_says(doc
         for code, example in response.get("content", {}).get("application/problem+json", {}).get("examples", {}).items()
     }
     codes = (REPOSITORY / "src/main/java/dev/boltmem/common/Code.java").read_text()
-    # These two belong to no call. The document's description has them.
+    # Any path can give these two. The document's description has them.
     unbound = {"not_found", "method_not_allowed"}
     assert examples.keys() | unbound == {
         name.lower() for name in re.findall(r"^    ([A-Z_]+)\(\d+\)", codes, re.MULTILINE)
@@ -141,6 +152,7 @@ def test_each_error_has_an_example_and_the_examples_are_what_the_broker_says(doc
         ask("GET", "/node", token=METRICS_TOKEN),
         ask("GET", "/regions/kv-43"),
         ask("GET", "/transfers/t_1"),
+        ask("GET", f"/cache/entries/{'0' * 64}"),
         ask("GET", "/regions/kv-42?node=studio-3"),
         ask("DELETE", "/connections/c_1"),
         ask("POST", "/regions", {"name": "kv-42", "size": 1}),

@@ -7,6 +7,7 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 
+import boltmem
 from brokers import BrokerProcess, eventually
 from operating import METRICS_TOKEN, TOKEN, call, program
 from support import stopped
@@ -101,6 +102,30 @@ def test_the_status_page_shows_the_node_at_work(browser, studios, worker):
     assert complaints(browser) == []
 
 
+def test_the_status_page_shows_the_cache_at_work(browser, tmp_path):
+    settings = {"boltmem.cache.memory": "8MB", "boltmem.cache.disk": "1GB", "boltmem.data-dir": tmp_path / "data"}
+    with BrokerProcess("solo", settings) as broker, boltmem.connect(broker.url) as worker:
+        cache = worker.prefix_cache({"weights": "test"}, chunk_tokens=1000)
+        keys = cache.keys([7] * 3000)
+        assert cache.put(keys[0], bytes(1 << 20))
+        assert cache.put(keys[1], bytes(1 << 20), parent=keys[0])
+
+        with cache.lookup(keys):
+            browser.get(broker.url)
+            shows(browser, "#cache .note", f"pinned by worker pid {os.getpid()}")
+            assert texts(browser, "#regions") == ["None."]
+        shows(browser, "#cache dl div", "Tokens saved 2,000")
+        shows(browser, "#cache dl div", "Memory 2 MiB of 8 MiB, 2 entries")
+        shows(browser, "#cache dl div", "Disk 2 MiB of 1 GiB, 2 entries")
+        shows(browser, "#cache table", "by source", "memory 2", "peer 0")
+        shows(browser, "#cache table", "cut short", "absent 1", "peer silent 0")
+        shows(browser, "#cache table", "Disk writes", "written 2", "failed 0")
+
+        assert cache.put(keys[2], bytes(8 << 20), snapshot=True)
+        shows(browser, "#cache table", "Evictions", "full 2")
+        assert complaints(browser) == []
+
+
 def test_a_wrong_token_is_refused_and_the_right_one_can_be_forgotten(browser, studios):
     browser.get(studios[0].url)
     for wrong, cause in (("guess", "not this broker's"), (METRICS_TOKEN, "/actuator/prometheus only")):
@@ -117,8 +142,9 @@ def test_a_wrong_token_is_refused_and_the_right_one_can_be_forgotten(browser, st
 
 
 def test_without_a_token_it_opens_at_once_and_says_when_it_is_out_of_date(browser):
-    with BrokerProcess("solo") as broker:
+    with BrokerProcess("solo", {"boltmem.cache.memory": 0}) as broker:
         browser.get(broker.url)
+        shows(browser, "#cache", "It is off")
         shows(browser, "#links", "No peer has connected")
         shows(browser, "#unavailable tr", "Metal")
         assert complaints(browser) == []

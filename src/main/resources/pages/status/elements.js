@@ -24,6 +24,10 @@ export function badge(state) {
   return html("span", { class: "badge", "data-state": state }, state);
 }
 
+export function figures(byName) {
+  return Object.entries(byName).map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value)));
+}
+
 export function table(headings, rows, whenEmpty) {
   if (rows.length === 0) {
     return note(whenEmpty);

@@ -22,10 +22,10 @@ async function get(path) {
 async function fetchStatus() {
   // Alone at first, so that a wrong token is tried once.
   const node = await get("node");
-  const [topology, devices, { peers }, { slabs }, { regions }, { holds }, running, recent] = await Promise.all(
-    ["topology", "devices", "peers", "slabs", "regions?limit=200", "holds?limit=2000", "transfers?running=true&limit=50", "transfers?limit=10"].map(get),
+  const [topology, devices, cache, { peers }, { slabs }, { regions }, { holds }, running, recent] = await Promise.all(
+    ["topology", "devices", "cache", "peers", "slabs", "regions?limit=200", "holds?limit=2000", "transfers?running=true&limit=50", "transfers?limit=10"].map(get),
   );
-  return { node, topology, devices, peers, slabs, regions, holds, running: running.transfers, recent: recent.transfers };
+  return { node, topology, devices, cache, peers, slabs, regions, holds, running: running.transfers, recent: recent.transfers };
 }
 
 function showTrouble(text) {

@@ -1,10 +1,12 @@
 // Each section of the page, by its element's id, as a function of the broker's replies.
-import { badge, bytes, duration, html, note, svg, table } from "./elements.js";
+import { badge, bytes, duration, figures, html, note, svg, table } from "./elements.js";
 import { drawTopology } from "./topology.js";
 
 const SLAB_MARKS = { L: "live", D: "draining" };
 const KINDS = { verbs: "RDMA", metal: "Metal", iosurface: "IOSurface" };
 const MOST_HOLDERS_SHOWN = 4;
+// What a hold on the prefix cache's entries has in the place of a region's id.
+const CACHE = "cache";
 
 // The topology forgets a neighbour that is down, and the list of peers does not.
 function allLinks({ node, topology, peers }) {
@@ -20,7 +22,7 @@ function allLinks({ node, topology, peers }) {
 }
 
 function summary({ node, peers }) {
-  const figures = {
+  return figures({
     Memory: `${bytes(node.usedBytes)} of ${bytes(node.capacityBytes)}`,
     "Largest free": bytes(node.largestFreeBytes),
     Regions: node.regions,
@@ -28,8 +30,7 @@ function summary({ node, peers }) {
     Workers: node.workers,
     "Peers up": `${peers.filter((peer) => peer.state === "up").length} of ${peers.length}`,
     Version: node.version,
-  };
-  return Object.entries(figures).map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value)));
+  });
 }
 
 function links(status) {
@@ -73,6 +74,43 @@ function unavailable({ devices, peers, regions }) {
   return [table(["What", "Why"], rows.filter(isFirst), "Every device and link is available.")];
 }
 
+const count = (number) => number.toLocaleString("en-US");
+
+function cacheTier(entries, size, limit) {
+  if (limit === 0) {
+    return "off";
+  }
+  const text = ` ${bytes(size)} of ${bytes(limit)}, ${count(entries)} ${entries === 1 ? "entry" : "entries"}`;
+  return [html("progress", { max: limit, value: size }), text];
+}
+
+function countTable(heading, byName) {
+  const rows = Object.entries(byName).map(([name, number]) => [name.replaceAll("_", " "), count(number)]);
+  return table([heading, ""], rows, `${heading}: none.`);
+}
+
+function prefixCache({ cache, holds }) {
+  if (cache.limitBytes === 0) {
+    return [note("It is off, since boltmem.cache.memory is 0.")];
+  }
+  const totals = figures({
+    "Tokens saved": count(cache.tokensSaved),
+    Lookups: count(cache.lookups),
+    Memory: cacheTier(cache.entries, cache.bytes, cache.limitBytes),
+    Disk: cacheTier(cache.diskEntries, cache.diskBytes, cache.diskLimitBytes),
+    "Written to disk": bytes(cache.diskWrittenBytes),
+  });
+  const tables = [
+    countTable("Entries hit, by source", cache.hits),
+    countTable("Lookups cut short, by reason", cache.misses),
+    countTable("Evictions, by reason", cache.evictions),
+    countTable("Disk writes, by outcome", cache.diskWrites),
+  ];
+  const pins = holds.filter((hold) => hold.region === CACHE);
+  const pinned = pins.length > 0 ? [note(`Entries are pinned by ${holders(pins)}.`)] : [];
+  return [html("dl", {}, totals), html("div", { class: "counts" }, tables), ...pinned];
+}
+
 function transferRow(transfer, regions) {
   const rate = transfer.durationMs > 0 ? `${bytes((1000 * transfer.bytesDone) / transfer.durationMs)}/s` : "";
   return [
@@ -104,7 +142,7 @@ function holders(all) {
 
 function regionTable({ node, regions, holds }) {
   const holdsOn = (id) => holds.filter((hold) => hold.region === id);
-  const deleted = new Map(holds.filter((hold) => hold.deleted).map((hold) => [hold.region, hold]));
+  const deleted = new Map(holds.filter((hold) => hold.deleted && hold.region !== CACHE).map((hold) => [hold.region, hold]));
   const deletedRows = [...deleted.values()].map((hold) => [
     hold.name ?? hold.region, badge("deleted"), bytes(hold.bytes), "", "", "", holders(holdsOn(hold.region)),
   ]);
@@ -132,6 +170,7 @@ export const SECTIONS = {
   links,
   slabs: ({ slabs }) => (slabs.length > 0 ? slabs.map(slabMap) : [note("None yet. The first region makes one.")]),
   unavailable,
+  cache: prefixCache,
   transfers,
   regions: regionTable,
 };
