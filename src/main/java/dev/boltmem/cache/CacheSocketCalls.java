@@ -15,6 +15,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** The cache on the Unix socket. Pins and reservations are holds of the worker, and so end as its other holds do. */
+@SuppressWarnings("ArrayRecordComponent")
 public final class CacheSocketCalls implements CacheCalls {
     record LookupRequest(
             byte @Nullable [] keys,

@@ -105,7 +105,7 @@ final class EntryFile {
 
     private static int checksumOf(ByteBuffer header) {
         CRC32C checksum = new CRC32C();
-        checksum.update(header.array(), 0, HEADER_BYTES - Integer.BYTES);
+        checksum.update(header.slice(0, HEADER_BYTES - Integer.BYTES));
         return (int) checksum.getValue();
     }
 

@@ -26,6 +26,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Both ends of the calls between two nodes' caches. An entry's bytes move as a transfer's do, over any link or relay. */
 final class PeerCaches implements PeerService {
+    @SuppressWarnings("ArrayRecordComponent")
     record Find(byte[] keys, boolean snapshot) {}
 
     record Offer(EntryInfo entry, int uses) {}
