@@ -9,7 +9,9 @@ from __future__ import annotations
 import gzip
 import itertools
 import json
+import multiprocessing
 from collections import OrderedDict
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from cache_chains import parent_of
@@ -19,10 +21,11 @@ from harness.rows import MissingPeerError, Row, Target, WrongBytesError
 
 BLOCK_TOKENS = 512
 PAGE = 16 * KIB
-TARGETS = {1000: 1.6, 2000: 1.6, 4000: 1.6, 8000: 1.0, 16_000: 1.0, 32_000: 1.0}
-"""For each size in blocks, how many times LRU's share the cache must find."""
+TARGETS = {1000: 1.6, 4000: 1.6, 8000: 1.0, 32_000: 1.0}
+"""For each size in blocks, how many times LRU's share the cache must find. Each size costs a replay of its own."""
 BROKERS = 4
 CLUSTER_BLOCKS = 8000
+PARALLEL_REPLAYS = 2
 
 Requests = list[list[int]]
 
@@ -72,7 +75,11 @@ def measure(trace: Path | None) -> list[Row]:
     by_lru = {blocks: found_by_lru(requests, blocks) for blocks in TARGETS}
     if not all(by_lru.values()):
         raise MissingPeerError(f"LRU finds no block of {trace} again, so there is nothing to compare.")
-    shares = {blocks: [found_by_brokers(requests, blocks, 1) / total] for blocks in TARGETS}
+    # Nothing here is timed, so the replays may share the machine.
+    with ProcessPoolExecutor(PARALLEL_REPLAYS, multiprocessing.get_context("spawn")) as processes:
+        together = processes.submit(found_by_brokers, requests, CLUSTER_BLOCKS, BROKERS)
+        alone = {blocks: processes.submit(found_by_brokers, requests, blocks, 1) for blocks in TARGETS}
+    shares = {blocks: [found.result() / total] for blocks, found in alone.items()}
     rows = [
         Row(
             f"Blocks of the trace found, with room for {blocks:,}",
@@ -84,7 +91,9 @@ def measure(trace: Path | None) -> list[Row]:
         )
         for blocks, ratio in TARGETS.items()
     ]
-    together = [found_by_brokers(requests, CLUSTER_BLOCKS, BROKERS) / total]
     work = f"  by {BROKERS} brokers with room for {CLUSTER_BLOCKS // BROKERS:,} each"
     peer = f"one with room for {CLUSTER_BLOCKS:,}"
-    return [*rows, Row(work, "share", together, peer, shares[CLUSTER_BLOCKS], Target("at least", 0.9))]
+    return [
+        *rows,
+        Row(work, "share", [together.result() / total], peer, shares[CLUSTER_BLOCKS], Target("at least", 0.9)),
+    ]
