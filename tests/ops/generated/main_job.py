@@ -34,3 +34,10 @@ node.list_peers()
 node.get_topology()
 node.list_slabs()
 regions.list_regions()
+
+cache = api.PrefixCacheApi(first)
+key = "5e" * 32
+assert cache.put_cache_entry(key, sent).stored
+(entry,) = cache.look_up_cache(api.CacheLookup(keys=[key], pin_ms=0)).entries
+assert cache.read_cache_entry(entry.key) == sent
+assert cache.get_cache().entries == cache.clear_cache().entries == 1
