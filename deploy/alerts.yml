@@ -71,7 +71,7 @@ groups:
       - alert: BoltmemMemoryFragmented
         expr: |
           max by (node) (boltmem_memory_largest_free_bytes) < 64 * 2^20
-          and sum by (node) (boltmem_memory_bytes{state=~"free|unmapped"}) > 2^30
+          and sum by (node) (boltmem_memory_bytes{state=~"free|cache|unmapped"}) > 2^30
         for: 10m
         labels: {severity: warning}
         annotations:

@@ -83,4 +83,5 @@ def test_the_command_trims(small, small_broker):
     region = small_broker.create("5MiB")
     region.delete()
     await_release(small_broker, region.id)
-    assert command_line(small, "trim", "--token", TOKEN).stdout == "Released 5 MiB. The broker still has 2 MiB.\n"
+    trimmed = command_line(small, "trim", "--token", TOKEN)
+    assert trimmed.stdout == "Released 5 MiB. The broker still has 2 MiB for regions.\n"

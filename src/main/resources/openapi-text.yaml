@@ -176,7 +176,7 @@ schemas:
   Node.peerPort: Null without a cluster secret.
   Node.usedBytes: Whole pages, with those of deleted regions that are held.
   Node.drainingBytes: Deleted regions that are still held.
-  Node.slabBytes: All slabs together.
+  Node.slabBytes: All slabs together, but for the prefix cache's.
   Node.largestFreeBytes: The largest region that fits now.
   Slab.map: Up to 256 equal parts, in order. A part is `D` if a deleted region that is still held touches it, or else
     `L` if a live region does, or else `.`.

@@ -35,13 +35,19 @@ final class BrokerMetrics {
             Peers peers) {
         Supplier<Allocator.Usage> usage = allocator::usage;
         Map<String, Supplier<Number>> states = Map.of(
-                "live", () -> Math.max(0, usage.get().usedBytes() - holds.drainingBytes()),
-                "draining", holds::drainingBytes,
-                "free", () -> usage.get().freeInSlabsBytes(),
-                "unmapped", () -> usage.get().unmappedBytes());
+                "live",
+                () -> Math.max(0, usage.get().usedBytes() - holds.drainingBytes()),
+                "draining",
+                holds::drainingBytes,
+                "free",
+                () -> usage.get().freeInSlabsBytes(),
+                "cache",
+                allocator::lentBytes,
+                "unmapped",
+                () -> usage.get().unmappedBytes() - allocator.lentBytes());
         states.forEach((state, bytes) -> Gauge.builder("boltmem.memory", bytes)
-                .description(
-                        "The capacity by state: in regions, in deleted regions that are held, free in slabs, unmapped")
+                .description("The capacity by state: in regions, in deleted regions that are held, free in slabs, lent"
+                        + " to the prefix cache, unmapped")
                 .baseUnit("bytes")
                 .tag("state", state)
                 .register(meters));

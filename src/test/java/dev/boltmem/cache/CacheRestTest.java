@@ -104,6 +104,8 @@ class CacheRestTest {
     @Test
     void regionsTakeTheMemoryBackAndTheStartOfAPromptGoesLast() {
         Chain chain = new Chain(9, 64, MIB).putAll(broker);
+        assertThat(broker.metric("boltmem_memory_bytes", "state='cache'")).isEqualTo(64.0 * MIB);
+        assertThat(broker.metric("boltmem_memory_bytes")).isEqualTo(256.0 * MIB);
         long evicted = count(broker, "/evictions/regions");
 
         broker.create("most", 232 * MIB);

@@ -22,6 +22,6 @@ public final class TrimCommand extends BrokerCommand {
             return;
         }
         streams.out.println("Released " + Sizes.format(released.number("bytes")) + ". The broker still has "
-                + Sizes.format(broker.node().number("slabBytes")) + ".");
+                + Sizes.format(broker.node().number("slabBytes")) + " for regions.");
     }
 }
