@@ -8,9 +8,10 @@ import pytest
 from huggingface_hub import hf_hub_download, list_repo_files
 
 import boltmem
+import cache_models
 import tiny_models
 from brokers import BrokerProcess, peer_of
-from serving import REAL_MODEL
+from serving import REAL_MODEL, THEIRS, Server, clear_cache
 from support import delete_regions
 
 _SETTINGS = {"boltmem.capacity": "2GB", "boltmem.rdma.enabled": "false"}
@@ -29,6 +30,14 @@ def studios(_studios):
     yield _studios
     for server in _studios:
         delete_regions(server)
+        clear_cache(server)
+
+
+@pytest.fixture(scope="session")
+def cold(_studios):
+    """mlx_lm.server with no cache at all. A request names the model's folder."""
+    with Server(THEIRS, _studios[0], "--prompt-cache-size", 0) as server:
+        yield server
 
 
 @pytest.fixture
@@ -51,6 +60,8 @@ def folder_of(tmp_path_factory):
     @functools.cache
     def folder(name):
         kind, _, bits = name.removesuffix("bit").partition("-")
+        if name in cache_models.CONFIGS:
+            return cache_models.save(root / name, name)
         if kind == "real":
             names = [
                 name for name in list_repo_files(REAL_MODEL) if re.fullmatch(r"[^/]+\.(json|txt|safetensors)", name)

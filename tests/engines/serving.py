@@ -1,14 +1,17 @@
 """Starts mlx-lm's server and boltmem's, on loopback."""
 
 import contextlib
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import urllib.request
 from pathlib import Path
+from typing import NamedTuple
 
 import openai
+import pytest
 
 from brokers import eventually, free_port
 
@@ -22,8 +25,30 @@ def environment(broker, **variables):
     return {**os.environ, **empty, "HF_HUB_OFFLINE": "1", "BOLTMEM_URL": broker.url, **variables}
 
 
+def ring(folder):
+    """Each rank's variables."""
+    hosts = folder / f"hosts-{free_port()}.json"
+    hosts.write_text(json.dumps([[f"127.0.0.1:{free_port()}"] for _ in range(2)]))
+    return [{"MLX_HOSTFILE": str(hosts), "MLX_RANK": str(rank)} for rank in range(2)]
+
+
+def clear_cache(broker):
+    urllib.request.urlopen(urllib.request.Request(f"{broker.url}/cache", method="DELETE"), timeout=60).close()
+
+
+class Answer(NamedTuple):
+    cached: int
+    tokens: list[int]
+    logprobs: list[float]
+
+    def resumed_at(self, cached):
+        """Equals the same answer with that many cached tokens. A slightly wrong state shows only in the logprobs."""
+        return cached, self.tokens, pytest.approx(self.logprobs, abs=2e-4)
+
+
 class Server:
     def __init__(self, program, broker, *arguments, **variables):
+        self.broker = broker
         self.port = free_port()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         command = [program, *map(str, arguments), "--host", "127.0.0.1", "--port", str(self.port)]
@@ -49,6 +74,15 @@ class Server:
         if stream:
             return "".join(chunk.choices[0].delta.content or "" for chunk in reply)
         return reply.choices[0].message.content
+
+    def ask(self, prompt, model="default_model", *, tokens=6, **fields):
+        """`prompt` is a text to complete, or a chat."""
+        request = {"model": str(model), "temperature": 0, "max_tokens": tokens, "logprobs": True, **fields}
+        path, field = ("/completions", "prompt") if isinstance(prompt, str) else ("/chat/completions", "messages")
+        reply = self.ready().client.post(path, body=request | {field: prompt}, cast_to=object)
+        chosen = reply["choices"][0]["logprobs"]["content"]
+        cached = reply["usage"]["prompt_tokens_details"]["cached_tokens"]
+        return Answer(cached, [each["id"] for each in chosen], [each["logprob"] for each in chosen])
 
     def _answers(self):
         assert self.process.poll() is None, self.log()

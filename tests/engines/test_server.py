@@ -1,16 +1,13 @@
 """boltmem-mlx-server, against mlx_lm.server, through the openai client."""
 
-import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 
 import mlx.core as mx
-import mlx_lm as engine
 import openai
 import pytest
-from mlx.utils import tree_flatten
-from mlx_lm.tuner.utils import linear_to_lora_layers
 
+import cache_models
 import tiny_models
 from boltmem.engines import mlx_lm
 from brokers import BrokerProcess, free_port
@@ -42,14 +39,7 @@ def test_a_real_model_answers_on_a_node_that_never_had_its_files(studios, folder
 
 @pytest.fixture
 def adapter(folder_of, tmp_path):
-    model, _ = engine.load(str(folder_of("dense-4bit")))
-    settings = {"num_layers": 2, "lora_parameters": {"rank": 4, "scale": 20.0, "dropout": 0.0}}
-    model.freeze()
-    linear_to_lora_layers(model, *settings.values())
-    trained = {name: 0.1 * mx.random.normal(array.shape) for name, array in tree_flatten(model.trainable_parameters())}
-    mx.save_safetensors(str(tmp_path / "adapters.safetensors"), trained)
-    (tmp_path / "adapter_config.json").write_text(json.dumps(settings))
-    return tmp_path
+    return cache_models.save_adapter(tmp_path, folder_of("dense-4bit"))
 
 
 @pytest.mark.parametrize("flag", ["--adapter-path", "--draft-model"])
@@ -60,9 +50,9 @@ def test_its_flags_batches_and_streams_give_the_same_text(studios, broker, folde
         ours_value, their_value = broker.load_model(folder_of("tied")).name, folder_of("tied")
     with (
         Server(OURS, studios[1], "--model", model, flag, ours_value) as ours,
-        Server(THEIRS, studios[0], "--model", folder_of(model), flag, their_value) as theirs,
-        # With a draft model mlx-lm does not batch, and its own cache makes an answer depend on the requests before it.
-        ThreadPoolExecutor(1 if flag == "--draft-model" else 3) as pool,
+        # With a draft model, mlx-lm's own cache makes an answer depend on the requests before it.
+        Server(THEIRS, studios[0], "--model", folder_of(model), flag, their_value, "--prompt-cache-size", 0) as theirs,
+        ThreadPoolExecutor(3) as pool,
     ):
         expected = [theirs.chat(prompt) for prompt in PROMPTS]
         ours.ready()

@@ -1,7 +1,6 @@
 """Two ranks on MLX's ring backend, each with a broker that has room for only 0.7 of the model."""
 
 import contextlib
-import json
 import subprocess
 import sys
 from pathlib import Path
@@ -10,8 +9,8 @@ import pytest
 
 import boltmem
 import tiny_models
-from brokers import BrokerProcess, eventually, free_port, peer_of
-from serving import OURS, THEIRS, Server, environment
+from brokers import BrokerProcess, eventually, peer_of
+from serving import OURS, THEIRS, Server, environment, ring
 from support import delete_regions
 
 _LARGE = {"hidden_size": 256, "num_hidden_layers": 4, "head_dim": 64}
@@ -46,13 +45,6 @@ def nodes(cluster):
     for server in (store, *ranks):
         delete_regions(server)
         eventually(lambda server=server: server.get("/node")["usedBytes"] == 0, "the memory to be free")
-
-
-def ring(folder):
-    """Each rank's variables."""
-    hosts = folder / f"hosts-{free_port()}.json"
-    hosts.write_text(json.dumps([[f"127.0.0.1:{free_port()}"] for _ in range(2)]))
-    return [{"MLX_HOSTFILE": str(hosts), "MLX_RANK": str(rank)} for rank in range(2)]
 
 
 @pytest.mark.parametrize(

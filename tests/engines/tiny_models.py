@@ -7,6 +7,7 @@ import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 TOKENS = [[5, 80, 17, 200, 3, 99, 42]]
+_TEMPLATE = "{% for message in messages %}{{ message.role }}: {{ message.content }}\n{% endfor %}assistant:"
 _SIZES = {
     "vocab_size": 260,
     "hidden_size": 128,
@@ -41,20 +42,19 @@ def save(folder, kind, seed=0, **sizes):
     # Transformers has renamed some fields since most such models were published, and mlx-lm reads the earlier names.
     saved = json.loads((folder / "config.json").read_text())
     (folder / "config.json").write_text(json.dumps({"rope_theta": 10_000.0} | fields | sizes | saved))
-    _tokenizer().save_pretrained(folder)
+    tokenizer().save_pretrained(folder)
     return folder
 
 
-def _tokenizer():
+def tokenizer(template=_TEMPLATE, special=("<a>", "<b>", "<c>")):
     alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
-    tokenizer = Tokenizer(models.BPE({letter: number for number, letter in enumerate(alphabet)}, []))
-    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    tokenizer.decoder = decoders.ByteLevel()
-    template = "{% for message in messages %}{{ message.role }}: {{ message.content }}\n{% endfor %}assistant:"
+    letters = Tokenizer(models.BPE({letter: number for number, letter in enumerate(alphabet)}, []))
+    letters.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    letters.decoder = decoders.ByteLevel()
     return transformers.PreTrainedTokenizerFast(
-        tokenizer_object=tokenizer,
+        tokenizer_object=letters,
         eos_token="<end>",
-        extra_special_tokens=["<a>", "<b>", "<c>"],
+        extra_special_tokens=list(special),
         chat_template=template,
     )
 

@@ -1,4 +1,4 @@
-"""mlx-lm's `load` and `sharded_load`, with the weights from shared memory."""
+"""mlx-lm's `load` and `sharded_load` with the weights from shared memory, and its `generate` with the prefix cache."""
 
 from __future__ import annotations
 
@@ -16,10 +16,15 @@ from .._arrays import extras
 from .._formats.manifest import Part
 from .._formats.safetensors import ELEMENTS
 from ..broker import Broker
-from ..errors import InvalidRequestError, InvalidWeightsError
+from ..errors import InvalidWeightsError
 from ..weights import Weights
 from . import _checks
+from ._mlx_cache import identity
+from ._mlx_cache.scripts import generate, stream_generate
+from ._mlx_ranks import Ranks
 from ._shared_model import REWRITTEN_SHARE, SharedModel, folder_of, original_parts
+
+__all__ = ["TESTED", "Loaded", "Ranks", "generate", "load", "sharded_load", "stream_generate"]
 
 TESTED = ">=0.32,<0.33"
 _NO_TENSORS = (8).to_bytes(8, "little") + b"{}      "
@@ -31,7 +36,7 @@ class Loaded(NamedTuple):
     config: dict[str, Any]
     weights: Weights
     version: str
-    """Differs when other weights have taken the name."""
+    """Differs when other weights have taken the name, or another adapter the folder."""
 
 
 def load(
@@ -87,38 +92,6 @@ def sharded_load(
     return loaded[: 3 if return_config else 2]
 
 
-class Ranks(NamedTuple):
-    """With neither group, all ranks take part, by tensors if the model can be cut that way."""
-
-    pipeline_group: Any
-    tensor_group: Any
-
-    def describe(self) -> str:
-        groups = {"pipeline rank": self.pipeline_group, "tensor rank": self.tensor_group}
-        given = {kind: group for kind, group in groups.items() if group is not None} or {
-            "rank": _mx().distributed.init()
-        }
-        return "".join(f", {kind} {group.rank()} of {group.size()}" for kind, group in given.items())
-
-    def shard(self, model: Any) -> None:
-        pipeline, tensor = self
-        can_pipeline, can_shard = hasattr(getattr(model, "model", None), "pipeline"), hasattr(model, "shard")
-        if pipeline is tensor is None:
-            everyone = _mx().distributed.init()
-            pipeline, tensor = (None, everyone) if can_shard else (everyone, None)
-        if (tensor is not None and not can_shard) or (pipeline is not None and not can_pipeline):
-            other = " It can with --pipeline." if can_pipeline else " It can without --pipeline." if can_shard else ""
-            raise InvalidRequestError(f"mlx-lm cannot shard a {type(model).__module__} model in this way.{other}")
-        if tensor is not None:
-            model.shard(tensor)
-        if pipeline is not None:
-            model.model.pipeline(pipeline)
-
-    def wait_for_all(self) -> None:
-        mx = _mx()
-        mx.eval(mx.distributed.all_sum(mx.array(1.0), stream=mx.cpu))
-
-
 def load_with_details(
     source: str | os.PathLike[str],
     broker: Broker | None,
@@ -142,16 +115,28 @@ def load_with_details(
     with shared:
         model, config, weights = _attach(shared, build, ranks)
     weakref.finalize(model, weights.close)
-    if adapter_path is not None:
-        model = utils.load_adapters(model, adapter_path)
-        model.eval()
+    adapter = "" if adapter_path is None else _adapt(model, adapter_path)
+    origin = identity.Origin(
+        model, broker, weights, engine=engine, config=config, overrides=model_config, adapter=adapter, ranks=ranks
+    )
+    identity.remember(model, origin)
     disk = shared.located.disk
     trusted = trust_remote_code or (tokenizer_config or {}).get("trust_remote_code")
     with folder_of(weights.files, disk.folder if disk and trusted else None) as folder:
         tokenizer = utils.load_tokenizer(folder, tokenizer_config, eos_token_ids=config.get("eos_token_id"))
     if ranks:
         ranks.wait_for_all()
-    return Loaded(model, tokenizer, config, weights, repr(shared.located.labels))
+    return Loaded(model, tokenizer, config, weights, repr((shared.located.labels, adapter)))
+
+
+def _adapt(model: Any, folder: str) -> str:
+    """Returns the digest of what was read. Training writes to the same files again and again."""
+    digest = identity.of_adapter(folder)
+    extras.load("mlx_lm.utils").load_adapters(model, folder).eval()
+    _mx().eval(model.parameters())
+    if identity.of_adapter(folder) != digest:
+        raise InvalidWeightsError(f"The adapter in {folder} changed while it was being loaded. Load it again.")
+    return digest
 
 
 def checked_utils() -> Any:

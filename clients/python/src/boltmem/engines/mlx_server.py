@@ -1,4 +1,4 @@
-"""boltmem-mlx-server: the installed `mlx_lm.server`, with its models from shared memory.
+"""boltmem-mlx-server: the installed `mlx_lm.server`, with its models from shared memory and the prefix cache.
 
 That server has no plug-in point, but it looks a few names up in its own module, and this rebinds them.
 """
@@ -20,10 +20,13 @@ from .._models import catalog, loading
 from ..broker import connect
 from ..errors import BoltmemError
 from . import _checks, mlx_lm
-from .mlx_lm import Loaded, Ranks
+from ._mlx_cache import server_hooks
+from ._mlx_ranks import Ranks
+from .mlx_lm import Loaded
 
-_HELP = """boltmem-mlx-server is mlx_lm.server, with the models in boltmem's shared memory. It finds the broker by
-BOLTMEM_URL. A model may also be the name of one that is loaded here or on a peer. It has one more option:
+_HELP = """boltmem-mlx-server is mlx_lm.server, with the models in boltmem's shared memory and the cluster's prefix
+cache. It finds the broker by BOLTMEM_URL. A model may also be the name of one that is loaded here or on a peer. It has
+one more option:
 
   --replace             Unload another model of the same name, such as the folder's earlier weights
 """
@@ -37,26 +40,25 @@ class _Models:
         self._replace = replace
         self.own: set[str] = set()
         """The sources on the command line. They stay attached, so that no broker is needed to come back to them."""
-        self.prompt_cache: Any = None
+        self.versions: list[str] = []
+        """Of the model and the draft model that are being served."""
         self._kept: dict[tuple[str, str | None], Loaded] = {}
         self._borrowed: list[Loaded] = []
         self._brought: list[str] = []
-        self._versions: dict[str, str] = {}
+        self._seen: set[str] = set()
 
     def load(self, source: str, return_config: bool = False, **options: Any) -> tuple[Any, ...]:
         key = source, options.get("adapter_path")
         if (loaded := self._kept.get(key)) is None:
-            is_first = source in self.own and source not in self._versions
+            is_first = source in self.own and source not in self._seen
             options |= {"replace": self._replace} if is_first else {"brought": self._brought}
             loaded = mlx_lm.load_with_details(source, None, **options)
             if is_first:
                 self._kept[key] = loaded
             else:
                 self._borrowed.append(loaded)
-            # The server's own cache goes by the source alone, and would answer with the earlier weights' state.
-            if self._versions.get(source, loaded.version) != loaded.version:
-                self.prompt_cache.trim_to(n_sequences=0)
-            self._versions[source] = loaded.version
+            self._seen.add(source)
+        self.versions.append(loaded.version)
         return loaded[: 3 if return_config else 2]
 
     def sharded_load(self, source: str, pipeline_group: Any = None, tensor_group: Any = None, **options: Any) -> Any:
@@ -67,7 +69,7 @@ class _Models:
             loaded.model.clear()  # The server still has a reference to it.
             loaded.weights.close()
         self.unload_borrowed()
-        self._borrowed, self._brought = [], []
+        self._borrowed, self._brought, self.versions = [], [], []
         gc.collect()
 
     def unload_borrowed(self) -> None:
@@ -111,11 +113,6 @@ def _rebind(server: Any, models: _Models) -> None:
             super().reset()
             models.release()
 
-    class PromptCache(server.LRUPromptCache):  # type: ignore[misc]
-        def __init__(self, *arguments: Any, **options: Any) -> None:
-            super().__init__(*arguments, **options)
-            models.prompt_cache = self
-
     list_own_models = server.APIHandler.handle_models_request
     no_cache = extras.load("huggingface_hub.errors").CacheNotFound
 
@@ -133,7 +130,7 @@ def _rebind(server: Any, models: _Models) -> None:
         connection.write(b"%b\r\n\r\n%b" % (head, json.dumps({"object": "list", "data": [*listed.values()]}).encode()))
 
     server.load, server.sharded_load = models.load, models.sharded_load
-    server.ModelProvider, server.LRUPromptCache = ModelProvider, PromptCache
+    server.ModelProvider = ModelProvider
     server.APIHandler.handle_models_request = list_models
 
 
@@ -146,10 +143,9 @@ def _checked_server() -> Any:
         "main": "",
         "ModelProvider.load_default": "",
         "ModelProvider.reset": "",
-        "LRUPromptCache.trim_to": "n_sequences",
         "APIHandler.handle_models_request": "",
     }
-    _checks.check_names(server, needs, "mlx-lm", mlx_lm.TESTED)
+    _checks.check_names(server, needs | server_hooks.NEEDS, "mlx-lm", mlx_lm.TESTED)
     return server
 
 
@@ -171,6 +167,7 @@ def main() -> None:
     except (BoltmemError, ImportError) as failure:
         _exit(failure)
     _rebind(server, models)
+    server_hooks.install(server, lambda: tuple(models.versions))
 
     def terminate(number: int, frame: object) -> None:
         models.unload_borrowed()

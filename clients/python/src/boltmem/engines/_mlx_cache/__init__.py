@@ -1,0 +1,1 @@
+"""Connects mlx-lm's prompt caches to the cluster's prefix cache."""
