@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import boltmem
+from boltmem._cache.faults import Faults
 from brokers import BrokerProcess, eventually, peer_of
 from cache_chains import content, put_chain
 from support import stopped
@@ -145,3 +146,8 @@ def test_entries_come_from_disk_after_a_restart(tmp_path):
         with cache.lookup(keys) as hit:
             assert [entry.source for entry in hit] == ["disk"] * 3
         assert is_whole(cache, keys)
+
+
+def test_a_warning_has_no_key(caplog):
+    Faults(pause_seconds=1).report(boltmem.NotFoundError(f'There is no call at "/cache/entries/{"ab" * 32}".'))
+    assert caplog.messages[0].endswith('There is no call at "/cache/entries/KEY".')

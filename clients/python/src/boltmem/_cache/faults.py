@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -38,5 +39,6 @@ class Faults:
             self._paused_until = now + self._pause_seconds
         if now >= self._quiet_until:
             self._quiet_until = now + _LOG_INTERVAL_SECONDS
-            # As text, since a handler that kept the exception would keep its frames' holds.
-            _log.warning("Going on without the prefix cache until it works again: %s", str(failure))
+            # A key reveals a prompt, and a broker that has no cache quotes the path that it was asked for.
+            reason = re.sub("[0-9a-f]{64}", "KEY", str(failure))
+            _log.warning("Going on without the prefix cache until it works again: %s", reason)
