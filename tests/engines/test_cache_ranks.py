@@ -43,7 +43,7 @@ def test_servers_agree(studios, broker, cold, folder_of, tmp_path, flags, short,
         eventually(lambda: studios[1].get("/cache")["entries"] == short[1], "the second rank's entries")
         assert first.ask(prompt) == expected.resumed_at(CHUNK)
 
-        # In a pipeline, the first rank's share of this model is the same, and its state is not.
+        # A request that makes the ranks load another model is stored too.
         tuned = cache_models.save(tmp_path / "tuned", "two-kinds", change=change_first_layer)
         expected, before = cold.ask(prompt, tuned), studios[1].get("/cache")["entries"]
         assert first.ask(prompt, tuned) == expected.resumed_at(0)
@@ -58,25 +58,38 @@ _SCRIPT = """
 import sys, urllib.request
 import mlx.core as mx
 import mlx_lm as engine
+from mlx_lm.generate import generation_stream
 from boltmem.engines import mlx_lm
 
-folder, url, long = sys.argv[1:]
-loaded = mlx_lm.sharded_load(folder)
-for number, prompt in enumerate([long, long, long[:300], long]):
-    if number == 2 and mx.distributed.init().rank() == 1:
-        urllib.request.urlopen(urllib.request.Request(url + "/cache", method="DELETE"))
-    ours, theirs = (list(each.stream_generate(*loaded, prompt, max_tokens=4)) for each in (mlx_lm, engine))
-    assert mx.allclose(ours[-1].logprobs, theirs[-1].logprobs, atol=2e-4)
-    print(ours[-1].cached_tokens)
+folder, tuned, url, long = sys.argv[1:]
+group = mx.distributed.init()
+
+def ask(*prompts):
+    for prompt in prompts:
+        ours, theirs = (list(each.stream_generate(*loaded, prompt, max_tokens=4)) for each in (mlx_lm, engine))
+        assert mx.allclose(ours[-1].logprobs, theirs[-1].logprobs, atol=2e-4)
+        print(ours[-1].cached_tokens)
+    mx.synchronize(generation_stream)
+
+loaded = mlx_lm.sharded_load(folder, pipeline_group=group)
+ask(long, long)
+if group.rank() == 1:
+    urllib.request.urlopen(urllib.request.Request(url + "/cache", method="DELETE"))
+ask(long[:300], long)
+loaded = mlx_lm.sharded_load(tuned, pipeline_group=group, replace=True)
+ask(long, long)
 """
 
 
 def test_scripts_agree(studios, folder_of, tmp_path):
-    command, prompt = [sys.executable, "-c", _SCRIPT, folder_of("two-kinds")], text(2 * CHUNK + 9)
+    # The first rank's share of this model is the same, and its state is not.
+    tuned = cache_models.save(tmp_path / "two-kinds", "two-kinds", change=change_first_layer)
+    command, prompt = [sys.executable, "-c", _SCRIPT, folder_of("two-kinds"), tuned], text(2 * CHUNK + 9)
     with contextlib.ExitStack() as stack:
         ranks = []
         for node, variables in zip(studios, ring(tmp_path), strict=True):
             options = {"env": environment(node, **variables), "stdout": subprocess.PIPE, "text": True}
             ranks.append(subprocess.Popen([*command, node.url, prompt], **options))
             stack.callback(ranks[-1].kill)
-        assert [rank.communicate(timeout=300)[0].split() for rank in ranks] == [["0", "512", "0", "256"]] * 2
+        for rank in ranks:
+            assert rank.communicate(timeout=300)[0].split() == ["0", "512", "0", "256", "0", "512"]

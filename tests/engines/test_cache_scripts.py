@@ -1,6 +1,7 @@
 """`boltmem.engines.mlx_lm.generate`, against mlx-lm's own."""
 
 import json
+import shutil
 
 import mlx.core as mx
 import mlx_lm as engine
@@ -49,6 +50,14 @@ def test_a_chunk_that_the_reply_completes_is_stored(broker, folder_of, kind):
     prompt = loaded[1].encode(text(CHUNK - 3))
     longer = [*prompt, *ask(loaded, prompt, tokens=6).tokens]
     assert ask(loaded, longer) == cold(loaded, longer).resumed_at(CHUNK)
+
+
+def test_nodes_that_each_prepared_a_model_share_entries_whatever_its_name(broker, peer, folder_of, tmp_path):
+    here = mlx_lm.load(folder_of("experts"), broker)
+    there = mlx_lm.load(shutil.copytree(folder_of("experts"), tmp_path / "renamed"), peer)
+    prompt = text(CHUNK + 2)
+    expected = ask(here, prompt)
+    assert ask(there, prompt) == expected.resumed_at(CHUNK)
 
 
 def test_snapshots_go_where_a_turn_ends_and_nowhere_else(broker, folder_of):

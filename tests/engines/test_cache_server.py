@@ -113,6 +113,14 @@ def test_the_servers_own_cache_comes_first(servers, folder_of):
     assert servers[0].broker.get("/cache")["lookups"] == before
 
 
+@pytest.mark.parametrize(("kind", "cached"), [("plain", 24), ("recurrent", 19)])
+def test_a_prompt_that_the_server_holds_whole_leaves_a_token_to_compute(servers, cold, folder_of, kind, cached):
+    prompt = text(20)
+    assert servers[0].ask(prompt, folder_of(kind), logit_bias={"64": 100}).tokens == [64] * 6
+    whole = prompt + "a" * 6
+    assert servers[0].ask(whole, folder_of(kind)) == cold.ask(whole, folder_of(kind)).resumed_at(cached)
+
+
 def test_a_window_that_has_slid_is_not_resumed_from_the_servers_own_cache(servers, cold, folder_of):
     """mlx-lm cuts such a state back as far as it can, and then takes it for the shorter prompt's."""
     prompt = text(2 * CHUNK + 20)

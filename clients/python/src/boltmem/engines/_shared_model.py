@@ -167,7 +167,8 @@ class SharedModel:
     def _content(self, arrays: Mapping[str, Any], take: Callable[[str], Any]) -> publishing.Content:
         parts, files = self.outline()
         labels = {**self.located.labels, PREPARED_FROM_LABEL: self.located.name, PREPARED_FOR_LABEL: self._engine}
-        files = files | {_ORIGINAL_MANIFEST: manifest.encode(parts)}
+        # Without the model's name, which would otherwise reach the copy's fingerprint, and so the prefix cache's keys.
+        files = files | {_ORIGINAL_MANIFEST: manifest.encode([part._replace(name="") for part in parts])}
         return from_arrays.content(self._prepared_name(), arrays, take, None, files, labels)
 
     def _prepared_name(self) -> str:
