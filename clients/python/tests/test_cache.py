@@ -368,6 +368,7 @@ def test_a_hit_counts_the_tokens_that_it_saved(here, cache, keys):
     put_chain(cache, keys[:3], SIZE)
     before = here.get("/cache")["tokensSaved"]
     cache.lookup(keys).close()
+    cache.lookup(keys, count_tokens=False).close()
     assert here.get("/cache")["tokensSaved"] - before == 6
 
 

@@ -46,9 +46,7 @@ class PrefixCache:
         http = http.with_timeout(min(http.timeout, _ANSWER_SECONDS))
         self._faults = Faults(pause_seconds=http.timeout)
         self._store: Store = (
-            RemoteStore(http, chunk_tokens, self._faults.report)
-            if client.address is None
-            else LocalStore(client.address, http, chunk_tokens)
+            RemoteStore(http, self._faults.report) if client.address is None else LocalStore(client.address, http)
         )
         client.add_holder(self._store)
 
@@ -65,16 +63,17 @@ class PrefixCache:
         """One for each whole chunk of a list or an array of tokens. Each covers the salt and all that is before it."""
         return _keys.chain(self._identity, salt, tokens, self._chunk_tokens)
 
-    def lookup(self, keys: Iterable[bytes], timeout: float | None = None) -> Hit:
+    def lookup(self, keys: Iterable[bytes], timeout: float | None = None, *, count_tokens: bool = True) -> Hit:
         """The longest run of entries from the first key, from memory, the disk and peers.
 
-        After `timeout` seconds, 10 by default, it gives what has arrived.
+        After `timeout` seconds, 10 by default, it gives what has arrived. Unless `count_tokens`, the hit adds nothing
+        to the broker's tokens saved.
         """
-        return self._lookup(keys, False, timeout)
+        return self._lookup(keys, False, timeout, count_tokens)
 
     def lookup_snapshot(self, keys: Iterable[bytes], timeout: float | None = None) -> Hit:
         """Like `lookup`, but finds only the snapshot under the last key that has one."""
-        return self._lookup(keys, True, timeout)
+        return self._lookup(keys, True, timeout, True)
 
     def put(self, key: bytes, buffer: Any, parent: bytes | None = None, snapshot: bool = False) -> bool:
         """Copies a buffer or an array into the cache, and returns whether the broker now has an entry of that key.
@@ -116,7 +115,7 @@ class PrefixCache:
     def __repr__(self) -> str:
         return f"<boltmem.PrefixCache {self.identity[:12]} at {self._client.url}, {self._chunk_tokens} tokens a chunk>"
 
-    def _lookup(self, keys: Iterable[bytes], snapshot: bool, timeout: float | None) -> Hit:
+    def _lookup(self, keys: Iterable[bytes], snapshot: bool, timeout: float | None, count_tokens: bool) -> Hit:
         self._client.check_open()
         joined = _keys.joined(keys)
         seconds = _DEFAULT_LOOKUP_SECONDS if timeout is None else checked_seconds("timeout", timeout)
@@ -124,7 +123,8 @@ class PrefixCache:
             raise InvalidRequestError(f"timeout must be at most {_MAX_LOOKUP_SECONDS} seconds, not {timeout}.")
         if not joined:
             return Hit(self._client, joined, None)
-        found = self._faults.attempt(self._store.lookup, joined, snapshot, math.ceil(1000 * seconds))
+        tokens = self._chunk_tokens if count_tokens else None
+        found = self._faults.attempt(self._store.lookup, joined, snapshot, math.ceil(1000 * seconds), tokens)
         return Hit(self._client, joined, found)
 
     def _new_entry(self, key: bytes, size: int, parent: bytes | None, snapshot: bool) -> NewEntry:

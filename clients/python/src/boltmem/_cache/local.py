@@ -20,7 +20,7 @@ from ..errors import ApiError, BoltmemError, BrokerGoneError
 from .store import Found, NewEntry, Room
 
 _MAX_IDLE_SESSIONS = 8
-_LOOKUP = b'{"keys":"%b","snapshot":%b,"timeoutMs":%d,"chunkTokens":%d}'
+_LOOKUP = b'{"keys":"%b","snapshot":%b,"timeoutMs":%d,"chunkTokens":%b}'
 
 
 class _Pin:
@@ -54,16 +54,16 @@ class LocalStore:
     None of them is the broker object's own, which must not be held up, and which does not outlive a restart.
     """
 
-    def __init__(self, address: Address, http: Http, chunk_tokens: int) -> None:
+    def __init__(self, address: Address, http: Http) -> None:
         self._address = address
         self._http = http
-        self._chunk_tokens = chunk_tokens
         # pop and append are atomic, so the pool has no lock for a finalizer to run into.
         self._idle: list[Session] = []
         self._writing: Session | None = None
 
-    def lookup(self, keys: bytes, snapshot: bool, timeout_ms: int) -> Found | None:
-        request = _LOOKUP % (base64.b64encode(keys), b"true" if snapshot else b"false", timeout_ms, self._chunk_tokens)
+    def lookup(self, keys: bytes, snapshot: bool, timeout_ms: int, chunk_tokens: int | None) -> Found | None:
+        tokens = b"null" if chunk_tokens is None else b"%d" % chunk_tokens
+        request = _LOOKUP % (base64.b64encode(keys), b"true" if snapshot else b"false", timeout_ms, tokens)
         session = self._take_idle()
         try:
             reply, pin = _call(session, "cache.lookup", request, timeout_ms / 1000)

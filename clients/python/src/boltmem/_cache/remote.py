@@ -20,13 +20,12 @@ _KEYS_PER_REQUEST = 3800
 
 
 class RemoteStore:
-    def __init__(self, http: Http, chunk_tokens: int, report: Callable[[BoltmemError], None]) -> None:
+    def __init__(self, http: Http, report: Callable[[BoltmemError], None]) -> None:
         """`report` hears of a failure that only shortens a hit."""
         self._http = http
-        self._chunk_tokens = chunk_tokens
         self._report = report
 
-    def lookup(self, keys: bytes, snapshot: bool, timeout_ms: int) -> Found | None:
+    def lookup(self, keys: bytes, snapshot: bool, timeout_ms: int, chunk_tokens: int | None) -> Found | None:
         deadline = time.monotonic() + timeout_ms / 1000
         names = [key_at(keys, index).hex() for index in range(len(keys) // KEY_BYTES)]
         starts = range(0, len(names), _KEYS_PER_REQUEST)
@@ -34,7 +33,7 @@ class RemoteStore:
         entries: list[tuple[Json, Bytes]] = []
         try:
             for start in reversed(starts) if snapshot else starts:
-                reply = self._ask(names[start : start + _KEYS_PER_REQUEST], snapshot, deadline)
+                reply = self._ask(names[start : start + _KEYS_PER_REQUEST], snapshot, deadline, chunk_tokens)
                 for entry in reply["entries"]:
                     pages = self._download(entry["key"], snapshot, entry["size"], deadline + self._http.timeout)
                     if pages is None:
@@ -73,13 +72,13 @@ class RemoteStore:
     def close(self) -> None:
         self._http.close()
 
-    def _ask(self, names: list[str], snapshot: bool, deadline: float) -> Json:
+    def _ask(self, names: list[str], snapshot: bool, deadline: float, chunk_tokens: int | None) -> Json:
         wait = max(0.0, deadline - time.monotonic())
         request = {
             "keys": names,
             "snapshot": snapshot,
             "timeoutMs": math.floor(1000 * wait),
-            "chunkTokens": self._chunk_tokens,
+            "chunkTokens": chunk_tokens,
             "pinMs": 0,
         }
         with self._http.exchange("POST", "/cache/lookup", {}, encode(request), JSON_HEADERS, wait=wait) as response:

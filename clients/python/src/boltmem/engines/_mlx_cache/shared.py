@@ -93,7 +93,7 @@ class SharedStates:
     def _find(self, cache: PrefixCache, keys: list[bytes], held: int) -> Saved:
         """Asks first for what lies after `held` chunks, so that nothing is fetched in vain."""
         if not self._has_snapshots:
-            later = _chunks(cache, keys, held, len(keys))
+            later = _chunks(cache, keys, held, len(keys), count_tokens=True)
             chunks = _chunks(cache, keys, 0, held) + later if later else []
             return Saved(len(chunks) * CHUNK_TOKENS, chunks) if len(chunks) == held + len(later) else MISS
         count, snapshot = _snapshot(cache, keys, held, len(keys))
@@ -109,8 +109,8 @@ def salt_of(cache_salt: object) -> bytes:
     return (cache_salt or "").encode(errors="surrogatepass")
 
 
-def _chunks(cache: PrefixCache, keys: list[bytes], first: int, end: int) -> list[Arrays]:
-    with cache.lookup(keys[first:end]) as hit:
+def _chunks(cache: PrefixCache, keys: list[bytes], first: int, end: int, *, count_tokens: bool = False) -> list[Arrays]:
+    with cache.lookup(keys[first:end], count_tokens=count_tokens) as hit:
         return [entries.unpack(entry.numpy(), _tokens_of(index)) for index, entry in enumerate(hit, first)]
 
 
