@@ -31,6 +31,11 @@ def servers(_studios):
         clear_cache(studio)
 
 
+@pytest.fixture
+def saved_on_b(_studios):
+    return lambda: _studios[1].get("/cache")["tokensSaved"]
+
+
 def chat(*turns):
     """The template makes "ROLE: CONTENT\\n" of each turn, and ends with "assistant:"."""
     return [{"role": role, "content": content} for role, content in turns]
@@ -38,18 +43,18 @@ def chat(*turns):
 
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_peer_resumes_within_the_system_prompt_and_each_turn(_studios, servers, cold, folder_of, kind, way):
+def test_a_peer_resumes_within_the_system_prompt_and_each_turn(servers, saved_on_b, cold, folder_of, kind, way):
     a, b = servers
     system, user, tool = ("system", text(CHUNK + 20)), ("user", text(CHUNK)), ("tool", text(CHUNK))
     whole = chat(system, user, ("assistant", "call"), tool)
     options = {"model": folder_of(kind), "cache_salt": way, **WAYS[way]}  # All chats open alike.
     assert a.ask(whole, **options) == cold.ask(whole, **options).resumed_at(0)
-    saved = _studios[1].get("/cache")["tokensSaved"]
+    saved = saved_on_b()
     # Each is longer than any before it, so B's own cache has less.
     for chunks, prompt in enumerate((chat(system, ("user", "Why?")), chat(system, user, ("user", "And?")), whole), 1):
         assert b.ask(prompt, **options) == cold.ask(prompt, **options).resumed_at(chunks * CHUNK)
         # What B had in its own cache was not saved by the cluster's.
-        saved, before = _studios[1].get("/cache")["tokensSaved"], saved
+        saved, before = saved_on_b(), saved
         assert 0 < saved - before <= chunks * CHUNK
 
 
