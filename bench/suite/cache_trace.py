@@ -21,7 +21,7 @@ from harness.rows import MissingPeerError, Row, Target, WrongBytesError
 
 BLOCK_TOKENS = 512
 PAGE = 16 * KIB
-TARGETS = {1000: 1.6, 4000: 1.6, 8000: 1.0, 32_000: 1.0}
+TARGETS = {1000: 1.6, 2000: 1.6, 4000: 1.6, 8000: 1.0, 16_000: 1.0, 32_000: 1.0}
 """For each size in blocks, how many times LRU's share the cache must find. Each size costs a replay of its own."""
 BROKERS = 4
 CLUSTER_BLOCKS = 8000
