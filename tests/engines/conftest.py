@@ -62,6 +62,8 @@ def folder_of(tmp_path_factory):
         kind, _, bits = name.removesuffix("bit").partition("-")
         if name in cache_models.CONFIGS:
             return cache_models.save(root / name, name)
+        if name in ("llama", "qwen2", "qwen3"):
+            return tiny_models.save_float32(root / name, name)
         if kind == "real":
             names = [
                 name for name in list_repo_files(REAL_MODEL) if re.fullmatch(r"[^/]+\.(json|txt|safetensors)", name)

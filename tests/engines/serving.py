@@ -12,11 +12,14 @@ from typing import NamedTuple
 
 import openai
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from brokers import eventually, free_port
 
 REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-OURS, THEIRS = (Path(sys.executable).with_name(name) for name in ("boltmem-mlx-server", "mlx_lm.server"))
+OURS, THEIRS, PREFILL = (
+    Path(sys.executable).with_name(name) for name in ("boltmem-mlx-server", "mlx_lm.server", "boltmem-prefill")
+)
 
 
 def environment(broker, **variables):
@@ -47,9 +50,10 @@ class Answer(NamedTuple):
 
 
 class Server:
-    def __init__(self, program, broker, *arguments, **variables):
+    def __init__(self, program, broker, *arguments, port=None, **variables):
         self.broker = broker
-        self.port = free_port()
+        self.port = port or free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         command = [program, *map(str, arguments), "--host", "127.0.0.1", "--port", str(self.port)]
         self.process = subprocess.Popen(
@@ -61,6 +65,16 @@ class Server:
 
     def log(self):
         return os.pread(self._log.fileno(), 1 << 24, 0).decode()
+
+    def metric(self, name, **labels):
+        """The sum of the samples that have these labels."""
+        with urllib.request.urlopen(f"{self.url}/metrics", timeout=60) as page:
+            samples = [
+                each for family in text_string_to_metric_families(page.read().decode()) for each in family.samples
+            ]
+        return sum(
+            each.value for each in samples if each.name == f"boltmem_{name}" and labels.items() <= each.labels.items()
+        )
 
     def ready(self):
         eventually(self._answers, "the server to start", 300)

@@ -13,8 +13,9 @@ from mlx_lm.sample_utils import make_logits_processors
 
 import boltmem
 import cache_models
+from boltmem.engines import _entries as entries
 from boltmem.engines import mlx_lm
-from boltmem.engines._mlx_cache import entries, identity
+from boltmem.engines._mlx_cache import identity
 from boltmem.engines._mlx_cache.shared import SharedStates
 from cache_models import CHUNK, text
 from serving import Answer

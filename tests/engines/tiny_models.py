@@ -46,6 +46,24 @@ def save(folder, kind, seed=0, **sizes):
     return folder
 
 
+def save_float32(folder, model_type, **fields):
+    """Also with random biases and norms, which a new model lacks."""
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(model_type, **_SIZES | fields)
+    model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.float32)
+    for parameter in model.parameters():
+        if parameter.ndim == 1:
+            parameter.data += 0.2 * torch.randn(parameter.shape)
+    model.save_pretrained(folder)
+    change_config(folder, rope_theta=10_000.0)
+    tokenizer().save_pretrained(folder)
+    return folder
+
+
+def change_config(folder, **fields):
+    (folder / "config.json").write_text(json.dumps(json.loads((folder / "config.json").read_text()) | fields))
+
+
 def tokenizer(template=_TEMPLATE, special=("<a>", "<b>", "<c>")):
     alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
     letters = Tokenizer(models.BPE({letter: number for number, letter in enumerate(alphabet)}, []))

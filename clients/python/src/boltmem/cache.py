@@ -80,6 +80,9 @@ class PrefixCache:
 
         `parent` is the key before this one, whose entry must be on this node. A first chunk and a snapshot have none.
         """
+        if values.is_on_cuda(buffer) and isinstance(self._store, LocalStore):
+            entry = self._new_entry(key, buffer.nbytes, parent, snapshot)
+            return bool(self._faults.attempt(self._store.put_from_cuda, entry, values.torch_bytes(buffer)))
         try:
             data = flat_bytes(values.bits_of(buffer) if values.is_array(buffer) else buffer)
         except TypeError:

@@ -17,6 +17,10 @@ def is_array(data: object) -> bool:
     return isinstance(data, (np.ndarray, np.generic)) or _is_torch(data) or _is_mlx(data)
 
 
+def is_on_cuda(data: Any) -> bool:
+    return _is_torch(data) and bool(data.is_cuda)
+
+
 def dtype_of(array: Any) -> Dtype:
     if isinstance(array.dtype, np.dtype):
         return dtypes.resolve(array.dtype if array.dtype.isnative else array.dtype.newbyteorder("="))
@@ -40,6 +44,12 @@ def bits_of(array: Any) -> NDArray[Any]:
         array = array.astype(array.dtype.newbyteorder("="))
     bits: NDArray[Any] = np.require(array, requirements="C").view(dtype.carrier)
     return bits
+
+
+def torch_bytes(tensor: Any) -> Any:
+    """A flat tensor of the values' bytes, on the same device."""
+    dtype_of(tensor)
+    return tensor.detach().resolve_conj().resolve_neg().contiguous().view(-1).view(sys.modules["torch"].uint8)
 
 
 def _is_torch(data: object) -> bool:

@@ -6,17 +6,18 @@ import base64
 import contextlib
 import sys
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from .._arrays.layout import Layout
 from .._common.json import Json, given
 from .._connection.http import Http
-from .._local.mapping import whole_pages
+from .._local.mapping import Bytes, Mapping, whole_pages
 from .._local.session import Address, Hold, Session
 from .._local.slabs import Slab
 from .._views.source import Source
-from ..errors import ApiError, BoltmemError, BrokerGoneError
+from ..errors import ApiError, BoltmemError, BrokerGoneError, CannotShareError
 from .store import Found, NewEntry, Room
 
 _MAX_IDLE_SESSIONS = 8
@@ -83,12 +84,17 @@ class LocalStore:
         return Found(reply["first"], reply["sizes"], reply["sources"], bytes_of)
 
     def put(self, entry: NewEntry, data: memoryview) -> bool:
-        reply, pin = self._reserve(entry)
-        if pin is None:
-            return bool(reply["outcome"] == "present")
-        mapping = pin.session.slab(reply["slab"]).mapping()
-        mapping.bytes(reply["offset"], entry.size, pin, writable=True)[:] = np.frombuffer(data, np.uint8)
-        return _commit(pin)
+        return self._put(entry, lambda _, target: np.copyto(target, np.frombuffer(data, np.uint8)))
+
+    def put_from_cuda(self, entry: NewEntry, data: Any) -> bool:
+        """`data` is a flat tensor of bytes. The slab stays registered, so the GPU writes each entry itself."""
+
+        def fill(slab: Mapping, target: Bytes) -> None:
+            with contextlib.suppress(CannotShareError):  # The driver then copies through a buffer of its own.
+                slab.cuda.device_address(data.device.index, slab.address, slab.size)
+            sys.modules["torch"].from_numpy(target).copy_(data)
+
+        return self._put(entry, fill)
 
     def reserve(self, entry: NewEntry) -> Room | bool:
         reply, pin = self._reserve(entry)
@@ -103,6 +109,14 @@ class LocalStore:
         self._idle.clear()
         self._writing = None
         self._http.close()
+
+    def _put(self, entry: NewEntry, fill: Callable[[Mapping, Bytes], None]) -> bool:
+        reply, pin = self._reserve(entry)
+        if pin is None:
+            return bool(reply["outcome"] == "present")
+        mapping = pin.session.slab(reply["slab"]).mapping()
+        fill(mapping, mapping.bytes(reply["offset"], entry.size, pin, writable=True))
+        return _commit(pin)
 
     def _reserve(self, entry: NewEntry) -> tuple[Json, _Pin | None]:
         request = given(

@@ -5,6 +5,7 @@ That server has no plug-in point, but it looks a few names up in its own module,
 
 from __future__ import annotations
 
+import argparse
 import contextlib
 import gc
 import io
@@ -20,16 +21,13 @@ from .._models import catalog, loading
 from ..broker import connect
 from ..errors import BoltmemError
 from . import _checks, mlx_lm
-from ._mlx_cache import server_hooks
+from ._mlx_cache import prefill_hooks, server_hooks
 from ._mlx_ranks import Ranks
 from .mlx_lm import Loaded
 
 _HELP = """boltmem-mlx-server is mlx_lm.server, with the models in boltmem's shared memory and the cluster's prefix
 cache. It finds the broker by BOLTMEM_URL. A model may also be the name of one that is loaded here or on a peer. It has
-one more option:
-
-  --replace             Unload another model of the same name, such as the folder's earlier weights
-"""
+these options besides mlx_lm.server's, which follow."""
 _LISTING_SECONDS = 15
 
 
@@ -145,7 +143,7 @@ def _checked_server() -> Any:
         "ModelProvider.reset": "",
         "APIHandler.handle_models_request": "",
     }
-    _checks.check_names(server, needs | server_hooks.NEEDS, "mlx-lm", mlx_lm.TESTED)
+    _checks.check_names(server, needs | server_hooks.NEEDS | prefill_hooks.NEEDS, "mlx-lm", mlx_lm.TESTED)
     return server
 
 
@@ -155,19 +153,34 @@ def _exit(failure: Exception) -> NoReturn:
     os._exit(1)
 
 
+def _own_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("boltmem-mlx-server", description=_HELP, add_help=False, allow_abbrev=False)
+    add = parser.add_argument
+    add("--replace", action="store_true", help="Unload another model of the same name, such as earlier weights")
+    add(
+        "--prefill-url", action="append", default=[], metavar="URL", help="Have long prompts computed there; may repeat"
+    )
+    add("--prefill-min-tokens", type=int, metavar="N", help="What is long, instead of going by the measured rates")
+    add("--prefill-other-weights", action="store_true", help="Accept that the server has this model in another form")
+    add("--prefill-token-file", metavar="FILE", help="A secret that both ends of a prefill have; needed off loopback")
+    return parser
+
+
 def main() -> None:
-    models = _Models(replace="--replace" in sys.argv)
-    sys.argv = [argument for argument in sys.argv if argument != "--replace"]
+    parser = _own_parser()
+    options, sys.argv[1:] = parser.parse_known_args()
+    models = _Models(replace=options.replace)
     try:
         if {"-h", "--help"} & set(sys.argv):
-            print(_HELP)
+            print(parser.format_help())
         else:
             _checks.local_broker(None).close()
         server = _checked_server()
+        _rebind(server, models)
+        server_hooks.install(server, lambda: tuple(models.versions))
+        prefill_hooks.install(server, options)
     except (BoltmemError, ImportError) as failure:
         _exit(failure)
-    _rebind(server, models)
-    server_hooks.install(server, lambda: tuple(models.versions))
 
     def terminate(number: int, frame: object) -> None:
         models.unload_borrowed()

@@ -36,6 +36,18 @@ def load(
     `auto_class` is `AutoModelForCausalLM` unless another is given, and `options` go to its `from_pretrained`. The model
     stays loaded afterwards. `replace` unloads another of the same name first.
     """
+    return load_with_weights(source, broker, auto_class=auto_class, revision=revision, replace=replace, **options)[:2]
+
+
+def load_with_weights(
+    source: str | os.PathLike[str],
+    broker: Broker | None,
+    *,
+    auto_class: Any = None,
+    revision: str | None = None,
+    replace: bool = False,
+    **options: Any,
+) -> tuple[Any, Any, Weights]:
     broker = _checks.local_broker(broker)
     library, torch = extras.load("transformers", "transformers"), extras.load("torch", "transformers")
     _checks.check_version("transformers", TESTED)
@@ -56,11 +68,11 @@ def load(
     weakref.finalize(model, weights.close)
     model.name_or_path = model.config.name_or_path = os.fspath(source)
     if not any(name.startswith(("tokenizer", "vocab", "spiece", "sentencepiece", "tekken")) for name in weights.files):
-        return model, None
+        return model, None, weights
     with folder_of(weights.files) as folder:
         tokenizer = library.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     tokenizer.name_or_path = os.fspath(source)
-    return model, tokenizer
+    return model, tokenizer, weights
 
 
 def _attach(shared: SharedModel, build: Any) -> tuple[Any, Weights]:

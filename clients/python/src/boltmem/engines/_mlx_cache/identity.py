@@ -13,9 +13,9 @@ from ..._arrays import extras
 from ...broker import Broker
 from ...errors import InvalidRequestError
 from ...weights import Weights
+from .._entries import LAYOUT
 from .._mlx_ranks import Ranks
 from . import states
-from .entries import LAYOUT
 from .states import Quantization, State
 
 _ADAPTER_FILES = ("adapter_config.json", "adapters.safetensors")

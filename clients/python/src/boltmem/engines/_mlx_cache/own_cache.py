@@ -64,7 +64,7 @@ class OwnCache:
     def keep(self, job: Job, tokens: list[int], state: State, cache_type: str) -> None:
         if tokens:
             with self._lock:
-                self._inner.insert_cache(job.key, tokens, state, cache_type=cache_type)
+                self._inner.insert_cache((job.key, job.prompt.is_exact), tokens, state, cache_type=cache_type)
 
     def trim_to(self, **limits: int) -> None:
         with self._lock:
@@ -76,12 +76,17 @@ class OwnCache:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._inner, name)
 
-    def _nearest(self, job: Job, tokens: list[int]) -> tuple[State | None, int]:
+    def _nearest(self, job: Job, tokens: list[int]) -> tuple[State | None, int, bool]:
+        """With its length, and whether it is exact."""
+        found = ((*self._nearest_under((job.key, is_exact), tokens), is_exact) for is_exact in (True, False))
+        return max(found, key=lambda each: each[1])
+
+    def _nearest_under(self, key: Hashable, tokens: list[int]) -> tuple[State | None, int]:
         """What is computed on top of this state is shared, so it gets the same check as one from the cluster."""
         with self._lock:
-            state, rest = self._inner.fetch_nearest_cache(job.key, tokens)
+            state, rest = self._inner.fetch_nearest_cache(key, tokens)
             held = len(tokens) - len(rest)
             if held == len(tokens):  # The server needs a token to compute.
-                state, rest = self._inner.fetch_nearest_cache(job.key, tokens[:-1])
+                state, rest = self._inner.fetch_nearest_cache(key, tokens[:-1])
                 held -= 1 + len(rest)
         return (state, held) if state and states.ends_at(state, held) else (None, 0)

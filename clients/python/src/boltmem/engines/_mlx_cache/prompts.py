@@ -11,8 +11,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from ..._arrays import extras
+from .._entries import CHUNK_TOKENS
 from . import states
-from .shared import CHUNK_TOKENS, MISS, SharedStates
+from .shared import MISS, SharedStates
 from .states import Saved, State
 from .writer import Write, Writer
 
@@ -29,6 +30,8 @@ class Prompt:
     found: Saved = MISS
     stops: list[int] = dataclasses.field(default_factory=list)
     """The lengths at which its prefill pauses for a snapshot."""
+    is_exact: bool = True
+    """False once it has resumed from an approximate state. Nothing that it computes is then stored."""
     _reply: list[int] = dataclasses.field(default_factory=list)
     _reply_snapshot: Write | None = None
     _last_write: concurrent.futures.Future[object] | None = None
@@ -40,14 +43,17 @@ class Prompt:
             stops = (min(end, last) // CHUNK_TOKENS * CHUNK_TOKENS for end in itertools.chain([last], ends))
             self.stops = sorted(set(itertools.takewhile(lambda stop: stop > after, stops)))
 
-    def resume(self, state: State | None = None, held: int = 0) -> tuple[State, int]:
+    def resume(self, state: State | None = None, held: int = 0, is_exact: bool = True) -> tuple[State, int]:
         """What was found, with its length, unless the state that the process holds is as long. It lets the pins go."""
         found, self.found = self.found, MISS
         if found.length > held and (restored := self.shared.restore(found)):
-            return restored, found.length
+            state, held, is_exact = restored, found.length, found.cast_to is None
+        self.is_exact = is_exact
         return state or self.shared.empty(), held
 
     def store(self, state: State, tokens: Sequence[int]) -> None:
+        if not self.is_exact:
+            return
         for write in (self.shared.take(state, tokens, self.salt), self._reply_snapshot):
             if write:
                 self._last_write = _writer.submit(write) or self._last_write
@@ -62,10 +68,10 @@ class Prompt:
     def with_reply(self) -> list[int]:
         return self.tokens + self._reply
 
-    def wait_for_writes(self) -> None:
+    def wait_for_writes(self, seconds: float = _WRITE_SECONDS) -> None:
         """So that whoever has seen the answer finds the prompt on any node."""
         if self._last_write:
-            concurrent.futures.wait([self._last_write], _WRITE_SECONDS)
+            concurrent.futures.wait([self._last_write], seconds)
 
     def generate(
         self, state: State, cached: int, prefilled: Callable[[], object] = lambda: None, **options: Any
@@ -80,7 +86,7 @@ class Prompt:
         count, start = len(self.tokens) - cached, time.perf_counter()
         with engine.wired_limit(model, [stream]), mx.stream(stream):
             progress(0, count)
-            for done in self._prefill(state, cached, size):
+            for done in self.prefill(state, cached, size):
                 progress(done - cached, count)
             prefilled()
         if not draft and (processors := options.get("logits_processors")):
@@ -99,7 +105,8 @@ class Prompt:
             response.prompt_tokens, response.prompt_tps, response.cached_tokens = len(self.tokens), rate, cached
             yield response
 
-    def _prefill(self, state: State, done: int, size: int) -> Iterator[int]:
+    def prefill(self, state: State, done: int, size: int) -> Iterator[int]:
+        """Computes all but the last token, `size` at a time, and yields the state's length after each step."""
         mx, last = extras.load("mlx.core"), len(self.tokens) - 1
         model, *draft = self.shared.models
         split = len(extras.load("mlx_lm.models.cache").make_prompt_cache(model))
@@ -113,8 +120,9 @@ class Prompt:
                 mx.eval([layer.state for layer in state])
                 mx.clear_cache()
                 done += piece.size
+                if done == stop:
+                    self.store(state, self.tokens[:stop])
                 yield done
-            self.store(state, self.tokens[:stop])
 
 
 def _after(earlier: Any, processor: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:

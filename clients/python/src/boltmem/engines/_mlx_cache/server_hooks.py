@@ -22,7 +22,7 @@ NEEDS = {
     "LRUPromptCache.insert_cache": "model tokens prompt_cache cache_type",
     "ModelProvider.load": "",
     "ResponseGenerator": "model_provider prompt_cache",
-    "ResponseGenerator.generate": "request generation_args",
+    "ResponseGenerator.generate": "request generation_args progress_callback",
     "ResponseGenerator._tokenize": "tokenizer request args",
     "ResponseGenerator._next_request": "timeout",
     "ResponseGenerator._share_object": "obj",
@@ -125,6 +125,7 @@ def _response_generator(server: Any) -> Any:
                 pass
             if not self.model_provider.is_distributed:
                 self._prepare(self.model_provider.served_as(generation_args.model), request, generation_args)
+                self.after_lookup(request, *arguments, **options)
             context, responses = super().generate(request, generation_args, *arguments, **options)
 
             def then_wait_for_writes() -> Iterator[Any]:
@@ -132,6 +133,9 @@ def _response_generator(server: Any) -> Any:
                 request.prepared.job.prompt.wait_for_writes()
 
             return context, then_wait_for_writes()
+
+        def after_lookup(self, request: Any, progress_callback: Any = None) -> None:
+            """For a subclass that can lengthen the hit."""
 
         def _next_request(self, timeout: float | None = None) -> Any:
             if not self.model_provider.is_distributed:

@@ -11,12 +11,11 @@ from typing import Any
 from ..._arrays import extras
 from ...cache import PrefixCache
 from ...errors import InvalidRequestError
-from . import entries, identity, states
-from .entries import Arrays, Bits, Packing
+from .._entries import CHUNK_TOKENS, Arrays, Bits, Packing, tokens_of, unpack
+from . import identity, states
 from .states import Quantization, Saved, State
 from .writer import Write
 
-CHUNK_TOKENS = 256
 MISS = Saved(0)
 
 
@@ -30,7 +29,7 @@ class SharedStates:
         self.quantization = quantization
         self._max_kv_size = max_kv_size
         origin, *_ = map(identity.origin_of, self.models)
-        self.ranks = origin.ranks
+        self.ranks, self._broker = origin.ranks, origin.broker
         self._empty = self.empty()
         self._has_chunks, self._has_snapshots = states.has_chunks(self._empty), states.has_snapshots(self._empty)
         # The ranks of a pipeline may have different kinds of layer, but all must stop at the same tokens.
@@ -46,7 +45,7 @@ class SharedStates:
             return
         with _as_a_miss():
             self._caches = {
-                form: origin.broker.prefix_cache(self.identity | {"quantized": str(form).lower()}, CHUNK_TOKENS)
+                form: self._broker.prefix_cache(self.identity | {"quantized": str(form).lower()}, CHUNK_TOKENS)
                 for form in ([False, True] if quantization else [False])
             }
 
@@ -70,6 +69,22 @@ class SharedStates:
                     states.check(found, self._empty, CHUNK_TOKENS)
                     best = found._replace(quantization=quantization)
         return best
+
+    def foreign(self, other_identity: dict[str, str]) -> PrefixCache:
+        return self._broker.prefix_cache(other_identity, CHUNK_TOKENS)
+
+    def find_foreign(self, cache: PrefixCache, dtype: str, prompt: Sequence[int], salt: bytes, held: int) -> Saved:
+        """Like `find`, among the entries of another engine or other weights. `dtype` is that of this model's keys."""
+        with _as_a_miss():
+            if (found := self._find(cache, cache.keys(prompt[:-1], salt), held // CHUNK_TOKENS)).length:
+                states.check(found, self._empty, CHUNK_TOKENS)
+                return found._replace(cast_to=dtype)
+        return MISS
+
+    def chunks_after(self, length: int) -> PrefixCache | None:
+        """Where a state of this many tokens keeps its chunks, if it has any."""
+        is_quantized = self.quantization is not None and length >= self.quantization.quantized_kv_start
+        return self._caches.get(is_quantized) if self._has_chunks else None
 
     def restore(self, saved: Saved) -> State | None:
         with _as_a_miss():
@@ -111,7 +126,7 @@ def salt_of(cache_salt: object) -> bytes:
 
 def _chunks(cache: PrefixCache, keys: list[bytes], first: int, end: int, *, count_tokens: bool = False) -> list[Arrays]:
     with cache.lookup(keys[first:end], count_tokens=count_tokens) as hit:
-        return [entries.unpack(entry.numpy(), _tokens_of(index)) for index, entry in enumerate(hit, first)]
+        return [unpack(entry.numpy(), tokens_of(index)) for index, entry in enumerate(hit, first)]
 
 
 def _snapshot(cache: PrefixCache, keys: list[bytes], first: int, end: int) -> tuple[int, Arrays | None]:
@@ -119,7 +134,7 @@ def _snapshot(cache: PrefixCache, keys: list[bytes], first: int, end: int) -> tu
         if not hit:
             return 0, None
         count = first + hit.chunks
-        return count, entries.unpack(hit[0].numpy(), range(count * CHUNK_TOKENS))
+        return count, unpack(hit[0].numpy(), range(count * CHUNK_TOKENS))
 
 
 def _write(cache: PrefixCache, tokens: Sequence[int], salt: bytes, plain: Arrays, snapshot: Arrays) -> None:
@@ -127,7 +142,7 @@ def _write(cache: PrefixCache, tokens: Sequence[int], salt: bytes, plain: Arrays
     with _as_a_miss():
         keys = cache.keys(tokens, salt)
         for index, key in enumerate(keys if plain else ()):
-            span = _tokens_of(index)
+            span = tokens_of(index)
             chunk = {name: Bits(dtype, values[:, :, span.start : span.stop]) for name, (dtype, values) in plain.items()}
             if not _put(cache, key, Packing(chunk, span), parent=keys[index - 1] if index else None):
                 return
@@ -140,10 +155,6 @@ def _put(cache: PrefixCache, key: bytes, packing: Packing, **place: Any) -> bool
         if entry.wanted:
             packing.fill(entry.numpy())
     return entry.stored
-
-
-def _tokens_of(chunk: int) -> range:
-    return range(chunk * CHUNK_TOKENS, (chunk + 1) * CHUNK_TOKENS)
 
 
 @contextlib.contextmanager

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._arrays import dtypes, extras
-from .entries import Arrays, Bits
+from .._entries import Arrays, Bits
 
 State = list[Any]
 
@@ -37,6 +37,8 @@ class Saved(NamedTuple):
     chunks: Sequence[Arrays] = ()
     snapshot: Arrays | None = None
     quantization: Quantization | None = None
+    cast_to: str | None = None
+    """This model's dtype, if another engine or other weights computed the state. It is then only approximate."""
 
 
 def layers(state: Sequence[Any]) -> Iterator[tuple[str, Any]]:
@@ -123,6 +125,8 @@ def restore(saved: Saved, state: State) -> None:
     arrays = {name: _to_mlx(bits) for name, bits in (saved.snapshot or {}).items()}
     for name, (dtype, _) in saved.chunks[0].items() if saved.chunks else ():
         arrays[name] = _to_mlx(Bits(dtype, np.concatenate([chunk[name].values for chunk in saved.chunks], axis=2)))
+        if saved.cast_to:
+            arrays[name] = arrays[name].astype(getattr(_mx(), saved.cast_to))
     for number, (kind, layer) in enumerate(layers(state)):
         keys, values = (arrays.get(f"{number}.{name}") for name in ("keys", "values"))
         if kind == "KVCache":

@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._formats.safetensors import ELEMENTS
+from .._formats.safetensors import ELEMENTS
 
 LAYOUT = "1"
 """Part of every identity. Raise it whenever the same tokens would give an entry that must be read differently."""
+
+CHUNK_TOKENS = 256
 
 _LENGTH_BYTES = 8
 _ALIGNMENT = 64
@@ -42,12 +44,12 @@ class Packing:
             header[name] = {"dtype": _CODES[dtype], "shape": values.shape, "data_offsets": [start, end]}
         text = json.dumps(header, separators=(",", ":")).encode()
         text += b" " * (-(_LENGTH_BYTES + len(text)) % _ALIGNMENT)
-        self._header = len(text).to_bytes(_LENGTH_BYTES, "little") + text
-        self.size = len(self._header) + end
+        self.header = len(text).to_bytes(_LENGTH_BYTES, "little") + text
+        self.size = len(self.header) + end
 
     def fill(self, memory: NDArray[np.uint8]) -> None:
-        end = len(self._header)
-        memory[:end] = np.frombuffer(self._header, np.uint8)
+        end = len(self.header)
+        memory[:end] = np.frombuffer(self.header, np.uint8)
         for _, (_, values) in self._arrays:
             start, end = end, end + values.nbytes
             memory[start:end].view(values.dtype).reshape(values.shape)[...] = values
@@ -64,6 +66,10 @@ def unpack(memory: NDArray[np.uint8], tokens: range) -> Arrays:
         element, (start, end) = ELEMENTS[fields["dtype"]], fields["data_offsets"]
         arrays[name] = Bits(element.name, data[start:end].view(f"u{element.bits // 8}").reshape(fields["shape"]))
     return arrays
+
+
+def tokens_of(chunk: int) -> range:
+    return range(chunk * CHUNK_TOKENS, (chunk + 1) * CHUNK_TOKENS)
 
 
 def _metadata(tokens: range) -> dict[str, str]:
