@@ -8,7 +8,7 @@ RUN_PYTHON = python=$$(tools/python-for-tests) && $(IMPORTS) "$$python"
 JAR_SOURCES := pom.xml $(shell find src/main clients/java/src/main -type f) $(wildcard native/*.[ch]) native/build.sh
 SHELL_SCRIPTS := .ci/run native/build.sh $(wildcard bin/* tools/*)
 
-.PHONY: build run test test-long python-packages test-native test-java test-java-long test-python test-python-big test-chaos chaos soak test-engines test-compatibility test-rdma test-ops test-sanitized lint format bench bench-cluster bench-load bench-cuda dist clean
+.PHONY: build run test test-long python-packages test-native test-java test-java-long test-python test-python-big test-chaos chaos soak test-engines test-compatibility test-rdma test-ops test-sanitized lint format bench bench-cluster bench-load bench-cuda bench-cuda-prefill dist clean
 
 build: target/boltmem.jar
 
@@ -101,6 +101,9 @@ bench-load: build
 
 bench-cuda: build
 	$(RUN_PYTHON) bench/cuda_copy.py $(ARGS)
+
+bench-cuda-prefill: build
+	python=$$(tools/python-for-engines) && $(IMPORTS) "$$python" bench/cuda_prefill.py $(ARGS)
 
 dist: build
 	tools/make-dist

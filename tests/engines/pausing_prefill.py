@@ -1,4 +1,4 @@
-"""boltmem-prefill, whose jobs wait once they have stored as many tokens as the file PAUSE says, until that file goes."""
+"""boltmem-prefill, whose jobs wait after as many tokens as the file PAUSE says, until that file goes."""
 
 import contextlib
 import os

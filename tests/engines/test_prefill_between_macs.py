@@ -1,11 +1,8 @@
 """One boltmem-mlx-server prefills for another, over TLS, and the answers are those of a single server."""
 
-import contextlib
 import json
 import secrets
-import socket
 import ssl
-import threading
 import urllib.error
 import urllib.request
 
@@ -13,6 +10,7 @@ import pytest
 
 from brokers import eventually
 from cache_models import CHUNK, text
+from forwarder import forwarding
 from serving import OURS, Server, clear_cache
 from support import delete_regions
 
@@ -26,39 +24,18 @@ def token(tmp_path_factory):
     return path
 
 
-class Wiretap:
-    """Passes connections on to a port, and keeps what their clients send."""
-
-    def __init__(self, port):
-        self.heard = b""
-        self.listener = socket.create_server(("127.0.0.1", 0))
-        self.url = f"https://127.0.0.1:{self.listener.getsockname()[1]}"
-        threading.Thread(target=self._accept, args=[port], daemon=True).start()
-
-    def _accept(self, port):
-        with contextlib.suppress(OSError):
-            while True:
-                ends = self.listener.accept()[0], socket.create_connection(("127.0.0.1", port))
-                for way in ((*ends, True), (*ends[::-1], False)):
-                    threading.Thread(target=self._copy, args=way, daemon=True).start()
-
-    def _copy(self, source, sink, is_client):
-        with source, contextlib.suppress(OSError):
-            while data := source.recv(1 << 16):
-                self.heard += data * is_client
-                sink.sendall(data)
-            sink.shutdown(socket.SHUT_WR)
-
-
 @pytest.fixture(scope="module")
 def trio(_studios, token, folder_of):
     """A request names its model, so these serve every test."""
     options = "--model", folder_of("plain"), "--prefill-token-file", token
-    with Server(OURS, _studios[0], *options) as fast:
-        tap = Wiretap(fast.ready().port)
-        with tap.listener, Server(OURS, _studios[1], *options, "--prefill-url", tap.url, *LONG) as decoder:
-            eventually(lambda: "Its results are exact" in decoder.ready().log(), "the probe at the start")
-            yield fast, tap, decoder
+    heard = bytearray()
+    with (
+        Server(OURS, _studios[0], *options) as fast,
+        forwarding(fast.ready().port, heard.extend) as port,
+        Server(OURS, _studios[1], *options, "--prefill-url", f"https://127.0.0.1:{port}", *LONG) as decoder,
+    ):
+        eventually(lambda: "Its results are exact" in decoder.ready().log(), "the probe at the start")
+        yield fast, heard, decoder
     for studio in _studios:
         delete_regions(studio)
         clear_cache(studio)
@@ -72,14 +49,14 @@ def switch(trio, model):
 @pytest.mark.parametrize("way", [{}, {"seed": 1}], ids=["batched", "seeded"])
 @pytest.mark.parametrize("kind", ["plain", "sliding", "recurrent", "hybrid"])
 def test_the_answer_is_that_of_one_server(trio, cold, folder_of, kind, way):
-    _, tap, decoder = trio
-    options = {"model": folder_of(kind), "cache_salt": kind, **way}
+    _, _, decoder = trio
+    options = {"model": folder_of(kind), "cache_salt": f"{kind} {way}", **way}
     switch(trio, folder_of(kind))
     system = {"role": "system", "content": text(CHUNK + 20)}
     chat = [system, {"role": "user", "content": text(2 * CHUNK)}]
-    received = decoder.metric("remote_prefill_tokens_total", url=tap.url)
+    received = decoder.metric("remote_prefill_tokens_total")
     assert decoder.ask(chat, **options) == cold.ask(chat, **options).resumed_at(3 * CHUNK)
-    assert decoder.metric("remote_prefill_tokens_total", url=tap.url) - received == 3 * CHUNK
+    assert decoder.metric("remote_prefill_tokens_total") - received == 3 * CHUNK
     # The server has also stopped for a snapshot within the system prompt.
     other = [system, {"role": "user", "content": "Why?"}]
     answer = decoder.ask(other, **options)
@@ -89,7 +66,7 @@ def test_the_answer_is_that_of_one_server(trio, cold, folder_of, kind, way):
 
 
 def test_only_the_uncached_part_of_a_long_prompt_is_computed_there(trio, cold, folder_of):
-    fast, tap, decoder = trio
+    fast, heard, decoder = trio
     switch(trio, "default_model")
     start = text(2 * CHUNK - 1)
     assert decoder.ask(start).cached == 0
@@ -98,8 +75,8 @@ def test_only_the_uncached_part_of_a_long_prompt_is_computed_there(trio, cold, f
     prompt = start + text(3 * CHUNK)
     assert decoder.ask(prompt) == cold.ask(prompt, folder_of("plain")).resumed_at(4 * CHUNK)
     assert fast.metric("prefill_tokens_total", source="computed") - computed == 3 * CHUNK
-    assert len(tap.heard) > 4 * CHUNK
-    assert b"tokens" not in tap.heard
+    assert len(heard) > 4 * CHUNK
+    assert b"tokens" not in heard
 
 
 def test_a_stream_gets_keepalives_and_one_set_of_headers(trio, cold, folder_of):
@@ -129,12 +106,12 @@ def test_a_server_with_a_token_takes_no_prompt_without_it(trio):
 
 
 @pytest.mark.parametrize("form", ["quantized", "draft"])
-def test_the_answer_is_that_of_one_server_with(_studios, folder_of, form):
+def test_the_answer_is_that_of_one_server_with(trio, folder_of, form):
     options = ["--kv-bits", 8, "--quantized-kv-start", 300] if form == "quantized" else ["--draft-model", "plain"]
     options = ["--model", folder_of("plain"), *(folder_of(each) if each == "plain" else each for each in options)]
     with (
-        Server(OURS, _studios[0], *options, "--prefill-step-size", CHUNK) as fast,
-        Server(OURS, _studios[1], *options, "--prefill-url", fast.ready().url, *LONG) as decoder,
+        Server(OURS, trio[0].broker, *options, "--prefill-step-size", CHUNK) as fast,
+        Server(OURS, trio[2].broker, *options, "--prefill-url", fast.ready().url, *LONG) as decoder,
     ):
         prompt = text(3 * CHUNK + 9)
         assert decoder.ask(prompt) == fast.ask(prompt, cache_salt="alone").resumed_at(3 * CHUNK)

@@ -79,7 +79,7 @@ class Rig:
 
 
 @pytest.fixture(scope="module")
-def _rig(_studios, folder_of, cold, tmp_path_factory):
+def shared_rig(_studios, folder_of, cold, tmp_path_factory):
     with contextlib.ExitStack() as stack:
         yield Rig(stack, _studios, folder_of, cold, tmp_path_factory.mktemp("box"))
     for studio in _studios:
@@ -88,11 +88,11 @@ def _rig(_studios, folder_of, cold, tmp_path_factory):
 
 
 @pytest.fixture
-def rig(_rig):
-    if _rig.box.process.poll() is not None:
-        _rig.start_box()
-    _rig.reload()
-    return _rig
+def rig(shared_rig):
+    if shared_rig.box.process.poll() is not None:
+        shared_rig.start_box()
+    shared_rig.reload()
+    return shared_rig
 
 
 def test_chunks_travel_and_other_streams_go_on_while_it_computes(rig):
@@ -177,14 +177,14 @@ def test_a_server_that_is_down_and_comes_back_with_another_model(rig):
     rig.kill_box()
 
 
-def test_a_server_whose_broker_is_no_peer(_rig):
-    _rig.kill_box()
+def test_a_server_whose_broker_is_no_peer(shared_rig):
+    shared_rig.kill_box()
     with BrokerProcess("stranger", {"boltmem.capacity": "256MB", "boltmem.rdma.enabled": "false"}) as stranger:
-        _rig.start_box(broker=stranger)
-        _rig.reload()
-        with _rig.counting("undelivered", 1):
-            _rig.check(cached=0)
-        assert ["brokers must be peers" in line for line in _rig.said()] == [True]
+        shared_rig.start_box(broker=stranger)
+        shared_rig.reload()
+        with shared_rig.counting("undelivered", 1):
+            shared_rig.check(cached=0)
+        assert ["brokers must be peers" in line for line in shared_rig.said()] == [True]
     with pytest.raises(urllib.error.HTTPError, match="503"):
-        urllib.request.urlopen(f"{_rig.box.url}/health", timeout=60)
-    _rig.kill_box()
+        urllib.request.urlopen(f"{shared_rig.box.url}/health", timeout=60)
+    shared_rig.kill_box()

@@ -77,7 +77,7 @@ FAULTS = {
     "rotation": (lambda folder: tiny_models.change_config(folder, rope_traditional=True), "does not compute as"),
     "tokenizer": (swap_two_tokens, "its tokenizer is not this model's"),
     "shape": (lambda folder: tiny_models.save_float32(folder, "llama", num_key_value_heads=4), "other shapes"),
-    "depth": (lambda folder: tiny_models.save_float32(folder, "llama", num_hidden_layers=3), "other shapes"),
+    "depth": (lambda folder: tiny_models.save_float32(folder, "llama", num_hidden_layers=3), "it has 2 layers"),
     "stranger": (lambda folder: tiny_models.save(folder, "dense", seed=5), "does not compute as"),
 }
 
@@ -111,12 +111,12 @@ def test_the_check_refuses_another_model(decoder, boxes, cold, folder_of, name, 
     check_refused(decoder.ready(), boxes["llama"], cold, folder_of(name), why)
 
 
-def test_other_weights_serve_whoever_asked_for_them_and_nobody_else(_studios, lenient, cold, folder_of):
+def test_other_weights_serve_whoever_asked_for_them_and_nobody_else(lenient, cold, folder_of):
     model, prompt = folder_of("llama-8bit"), text(3 * CHUNK - 4)
     lenient.ask("Load it.", model)
     # Each reply completes a chunk. The second resumes from the process's own cache.
     assert lenient.ask(prompt, model).cached == 2 * CHUNK
     assert 1e-6 < divergence_in(lenient.log()) < 0.1
     assert lenient.ask(prompt, model, seed=1).cached == len(prompt) - 1
-    with Server(OURS, _studios[1], "--model", model) as exact:
+    with Server(OURS, lenient.broker, "--model", model) as exact:
         assert exact.ask(prompt) == cold.ask(prompt, model).resumed_at(0)

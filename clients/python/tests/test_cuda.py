@@ -102,3 +102,15 @@ def test_a_kernel_reads_a_sealed_region_but_cannot_write_it(torch, alpha, broker
     """
     assert run_worker(alpha, code).split() == [str(MIB), "fault"]
     assert (region.numpy() == 1).all()
+
+
+def test_a_put_goes_from_the_gpu_into_a_slab_that_is_registered_once(torch, broker, driver_calls):
+    cache = broker.prefix_cache({"test": "from the GPU"})
+    values = torch.randn(3, 64, 512, dtype=torch.bfloat16, device="cuda").transpose(1, 2)
+    keys = [cache.keys([number] * 256)[0] for number in range(3)]
+    for key, entry in zip(keys, values, strict=True):
+        assert cache.put(key, entry)
+        with cache.lookup([key]) as hit:
+            assert hit[0].numpy().tobytes() == entry.contiguous().view(torch.uint8).cpu().numpy().tobytes()
+    assert driver_calls.count("cuMemHostRegister_v2") == 1
+    cache.clear()

@@ -106,9 +106,10 @@ class Pairing:
         with self._noting_failures():
             quote = self._client.quote(Job(tokens, salt, [], {}))
             with self._checking:  # Its holder's waits have deadlines.
-                is_stale = self.rate.is_stale() and not quote.waiting  # Else one slow spell would rule it out for good.
-                if self._checked is None or self._checked.model != quote.model or is_stale:
+                if self._checked is None or self._checked.model != quote.model:
                     self._check(quote)
+                elif self.rate.is_stale() and not quote.waiting:  # Else one slow spell would rule it out for good.
+                    self._measure(self._checked, 0)
             return quote
 
     def prefill(self, prompt: Prompt, held: int, quote: Quote, end: int, waiting: Callable[[int], object]) -> None:
@@ -135,29 +136,37 @@ class Pairing:
         return max(quote.cached, had) if self.is_exact else quote.cached
 
     def _check(self, quote: Quote) -> None:
-        here, there = self._engine.as_decoder, quote.model
-        if self._checked and self._checked.model != there:
-            self._checked = None
+        self._checked, here, there = None, self._engine.as_decoder, quote.model
         if self._failed_probe and self._failed_probe[0] == there:
             raise PrefillError("refused", self._failed_probe[1])
-        foreign = None
+        checked = _Checked(there, None)
         if here.identity != there.identity:
             mixing.check(here, there, other_weights=self._other_weights)
-            foreign = self._engine.shared.foreign(there.identity)
-        checked = _Checked(there, foreign)
-        # With a new salt, the server must compute it.
-        job, start = Job(self._probe.tokens, os.urandom(16), [], there.identity), time.monotonic()
+            checked = _Checked(there, self._engine.shared.foreign(there.identity))
+        saved = self._run_probe(checked, 1, quote.waiting)
+        verdict = self._compare(there, saved) if checked.foreign else "Its results are exact."
+        # Only now, since a first job also waits for kernels and slabs to be made.
+        self._measure(checked, quote.waiting)
+        speeds = (1 / rate.seconds_for(1) for rate in (self.rate, self._local))
+        message = "%s prefills %s at %.0f tokens a second, and this machine at %.0f. %s"
+        _log.info(message, self.url, there.name, *speeds, verdict)
+        self._checked = checked
+
+    def _measure(self, checked: _Checked, ahead: int) -> None:
+        """With a job that would take a second here. In a much shorter one, the calls would hide a GPU's speed."""
+        tokens = min(int(1 / self._local.seconds_for(1)), MAX_STEP_TOKENS, checked.model.max_tokens)
+        start = time.monotonic()
+        length = self._run_probe(checked, max(1, tokens // CHUNK_TOKENS), ahead).length
+        self.rate.add(time.monotonic() - start, length)
+
+    def _run_probe(self, checked: _Checked, chunks: int, ahead: int) -> Saved:
+        """With a new salt, so that the server must compute it."""
+        job = Job(self._probe.tokens * chunks, os.urandom(16), [], checked.model.identity)
         with contextlib.ExitStack() as pins:
-            self._follow(checked, job, quote.waiting, pins, lambda arrived: None)
+            self._follow(checked, job, ahead, pins, lambda done: None)
             if not (saved := self._find(checked, [*job.tokens, 0], job.salt, 0)).length:
                 raise PrefillError("undelivered", _UNDELIVERED)
-        self.rate.add(time.monotonic() - start, quote.waiting + CHUNK_TOKENS)
-        verdict = self._compare(there, saved) if checked.foreign else "Its results are exact."
-        if self._checked is None:
-            speeds = (1 / rate.seconds_for(1) for rate in (self.rate, self._local))
-            message = "%s prefills %s at %.0f tokens a second, and this machine at %.0f. %s"
-            _log.info(message, self.url, there.name, *speeds, verdict)
-        self._checked = checked
+        return saved
 
     def _compare(self, there: Description, saved: Saved) -> str:
         tolerance = TOLERANCE if there.weights == self._engine.as_decoder.weights else TOLERANCE_FOR_OTHER_WEIGHTS
@@ -168,7 +177,6 @@ class Pairing:
             divergence, verdict = float("nan"), f"Its keys and values have other shapes: {failure}"
         if not divergence <= tolerance:
             self._failed_probe = there, f"It serves {there.name}, which does not compute as this model does. {verdict}"
-            self._checked = None
             raise PrefillError("refused", self._failed_probe[1])
         return verdict
 

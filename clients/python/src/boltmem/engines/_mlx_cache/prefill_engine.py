@@ -25,7 +25,7 @@ class MlxEngine:
         self.call = call
         self._name = name
         self._max_step = max_step
-        self._is_plain = {kind for kind, _ in states.layers(shared.empty())} == {"KVCache"} and len(shared.models) == 1
+        self._layers = [kind for kind, _ in states.layers(shared.empty())]
 
     @functools.cached_property
     def description(self) -> Description:
@@ -38,12 +38,13 @@ class MlxEngine:
         if not identity or self.shared.ranks:
             raise PrefillError("refused", f"{self._name} is sharded, or does not use the prefix cache.")
         theta, scaling, kind = (getattr(arguments, name, None) for name in ("rope_theta", "rope_scaling", "model_type"))
-        is_mixable = self._is_plain and kind in mixing.ARCHITECTURES
+        is_mixable = kind in mixing.ARCHITECTURES and set(self._layers) == {"KVCache"} and len(self.shared.models) == 1
         return Description(
             self._name,
             identity | {"quantized": "false"},
             identity["weights"] + identity["adapter"],
             str(kind) if is_mixable else "",
+            len(self._layers),
             mixing.rope_of(theta, scaling) if is_mixable else {},
             *mixing.vocabulary_of(self.tokenizer),
         )

@@ -44,6 +44,8 @@ def _difference(here: Description, there: Description, other_weights: bool) -> s
         )
     if here.architecture != there.architecture:
         return f"its architecture is {there.architecture}, where this model's is {here.architecture}"
+    if here.layers != there.layers:
+        return f"it has {there.layers} layers, where this model has {here.layers}"
     if here.vocabulary != there.vocabulary:
         return "its tokenizer is not this model's"
     # An engine may fill in a default that the other leaves out.

@@ -34,6 +34,7 @@ class Description(NamedTuple):
     weights: str
     architecture: str
     """Empty unless its entries are plain keys and values of this one model."""
+    layers: int
     rope: dict[str, Any]
     vocabulary: str
     vocabulary_size: int

@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import importlib
+import inspect
 from collections.abc import Generator
 from typing import Any, NamedTuple
 
@@ -44,6 +45,8 @@ class TransformersEngine:
         transformers.AttentionInterface.register(_ATTENTION, _attention)
         self._model = model.base_model.to(device)  # No logits are needed.
         self._model.set_attn_implementation(_ATTENTION)
+        # Transformers is renaming this argument.
+        self._past_name = "cache" if "cache" in inspect.signature(self._model.forward).parameters else "past_key_values"
         self._device, self._dtype = device, self._model.dtype
         self._copy_stream = torch.cuda.Stream(device) if device.type == "cuda" else None
         heads, width = config.num_key_value_heads, self._model.layers[0].self_attn.head_dim
@@ -62,6 +65,7 @@ class TransformersEngine:
             identity=identity,
             weights=weights,
             architecture=config.model_type,
+            layers=config.num_hidden_layers,
             rope=rope,
             vocabulary=vocabulary,
             vocabulary_size=min(size, config.vocab_size),
@@ -95,7 +99,7 @@ class TransformersEngine:
 
     def _compute(self, past: Any, tokens: Any, span: range) -> _Step:
         with torch.inference_mode():
-            self._model(input_ids=tokens[:, span.start : span.stop], past_key_values=past, use_cache=True)
+            self._model(input_ids=tokens[:, span.start : span.stop], use_cache=True, **{self._past_name: past})
             arrays = [array[0, :, span.start :] for layer in past.layers for array in (layer.keys, layer.values)]
             stacked = torch.stack(arrays)
         return _Step(span, stacked, self._copy_stream and torch.cuda.current_stream(self._device).record_event())
