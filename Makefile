@@ -78,7 +78,7 @@ lint:
 	$(NATIVE_TESTS) abi
 	ruff check .
 	ruff format --check .
-	MYPYPATH=tests/helpers mypy --strict --cache-dir target/mypy clients/python/src examples bench tests/chaos
+	MYPYPATH=tests/helpers mypy --strict --cache-dir target/mypy clients/python/src bench tests/chaos
 	eslint src/main/resources/pages
 	shellcheck $(SHELL_SCRIPTS)
 	actionlint

@@ -7,6 +7,7 @@ import argparse
 import importlib
 import os
 import sys
+import time
 import types
 from typing import Any
 
@@ -14,7 +15,7 @@ import numpy as np
 
 import boltmem
 from boltmem.engines import _entries
-from boltmem.engines._prefill.protocol import Job
+from boltmem.engines._prefill.protocol import MAX_STEP_TOKENS, Job
 from boltmem.engines._prefill.transformers_engine import TransformersEngine
 from harness import report, rig
 from harness.rows import Row, Target, in_turns
@@ -45,10 +46,14 @@ def measure(broker: boltmem.Broker, length: int, rounds: int) -> list[Row]:
     latest: dict[str, Any] = {}
     model.register_forward_hook(lambda module, inputs, output: latest.update(past=output.past_key_values))
 
-    def alone() -> float:
+    def alone(step: int) -> float:
         model.set_attn_implementation(usual_attention)
+        past, start = transformers.DynamicCache(), time.perf_counter()
         with torch.inference_mode():
-            return rig.seconds(lambda: (model(input_ids=tokens, use_cache=True), torch.cuda.synchronize()))
+            for piece in tokens.split(step, 1):
+                model(input_ids=piece, past_key_values=past, use_cache=True)
+        torch.cuda.synchronize()
+        return time.perf_counter() - start
 
     def into_cache(cached: int) -> float:
         model.set_attn_implementation(own_attention)
@@ -58,13 +63,19 @@ def measure(broker: boltmem.Broker, length: int, rounds: int) -> list[Row]:
         check_entries(cache, job, latest["past"])
         return seconds
 
-    contenders = {"alone": alone, "ours": lambda: into_cache(0), "resumed": lambda: into_cache(length // 4 * 3)}
+    contenders = {
+        "one pass": lambda: alone(length),
+        "steps": lambda: alone(MAX_STEP_TOKENS),
+        "ours": lambda: into_cache(0),
+        "resumed": lambda: into_cache(length // 4 * 3),
+    }
     times = in_turns(contenders, rounds, warm_ups=3)
-    peer = "Transformers alone, in one pass"
+    work, peer = f"{length:,} tokens into the cache", "Transformers alone, in one pass"
+    target = Target("at most", 1.11)  # At least 0.9 of its rate.
     return [
-        # At least 0.9 of its rate.
-        Row(f"{length:,} tokens into the cache", "s", times["ours"], peer, times["alone"], Target("at most", 1.11)),
-        Row("The same, with three quarters cached", "s", times["resumed"], peer, times["alone"]),
+        Row(work, "s", times["ours"], "Transformers alone, in the same steps", times["steps"], target),
+        Row(work, "s", times["ours"], peer, times["one pass"], target),
+        Row("The same, with three quarters cached", "s", times["resumed"], peer, times["one pass"]),
     ]
 
 

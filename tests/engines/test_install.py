@@ -21,3 +21,4 @@ def test_the_extras_install_from_a_git_url(tmp_path):
     shown = run(["bin/boltmem-mlx-server", "--help"], env={"PYTHONPATH": str(tmp_path)})
     assert b"--replace" in shown
     assert b"--draft-model" in shown
+    assert b"--device" in run(["bin/boltmem-prefill", "--help"], env={"PYTHONPATH": str(tmp_path)})

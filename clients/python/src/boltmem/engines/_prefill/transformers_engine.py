@@ -44,7 +44,8 @@ class TransformersEngine:
         rope = _checked_rope(config)
         transformers.AttentionInterface.register(_ATTENTION, _attention)
         self._model = model.base_model.to(device)  # No logits are needed.
-        self._model.set_attn_implementation(_ATTENTION)
+        if device.type != "cuda" or _has_flash_attention(device, self._model.dtype):
+            self._model.set_attn_implementation(_ATTENTION)
         # Transformers is renaming this argument.
         self._past_name = "cache" if "cache" in inspect.signature(self._model.forward).parameters else "past_key_values"
         self._device, self._dtype = device, self._model.dtype
@@ -153,6 +154,11 @@ def _checked_rope(config: Any) -> dict[str, Any]:
     if "sliding_attention" in (getattr(config, "layer_types", None) or ()):
         raise InvalidRequestError("The model has a sliding window. Use boltmem-mlx-server as the prefill server.")
     return rope
+
+
+def _has_flash_attention(device: Any, dtype: Any) -> bool:
+    """Without it, `_attention` would keep every score in the GPU's memory."""
+    return bool(dtype != torch.float32 and torch.cuda.get_device_capability(device) >= (8, 0))
 
 
 def _attention(module: Any, query: Any, key: Any, value: Any, mask: None, scaling: float, **_: Any) -> tuple[Any, None]:
