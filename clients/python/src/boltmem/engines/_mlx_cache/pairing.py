@@ -24,6 +24,7 @@ from .states import Saved
 TOLERANCE, TOLERANCE_FOR_OTHER_WEIGHTS = 0.01, 0.5
 """Of the probe's divergence. docs/remote-prefill.md has the measurements behind them."""
 _RETRY_SECONDS = 10
+_CHECK_SECONDS = 30
 _STALE_SECONDS = 600
 _SAMPLES = 5
 _LATE_FACTOR = 3
@@ -101,16 +102,21 @@ class Pairing:
 
     def quote(self, tokens: list[int], salt: bytes) -> Quote:
         """Also checks the server's model, whenever that is new."""
-        if (failure := self._failure) and time.monotonic() < failure[0] + _RETRY_SECONDS:
-            raise PrefillError(failure[1].reason, str(failure[1]))
+        self._raise_recent_failure()
         with self._noting_failures():
             quote = self._client.quote(Job(tokens, salt, [], {}))
-            with self._checking:  # Its holder's waits have deadlines.
+            if not self._checking.acquire(timeout=_CHECK_SECONDS):
+                raise PrefillError("busy", f"The probe has waited for it for over {_CHECK_SECONDS} s.")
+        try:
+            self._raise_recent_failure()  # Of the check that this thread has waited for.
+            with self._noting_failures():
                 if self._checked is None or self._checked.model != quote.model:
                     self._check(quote)
                 elif self.rate.is_stale() and not quote.waiting:  # Else one slow spell would rule it out for good.
                     self._measure(self._checked, 0)
-            return quote
+        finally:
+            self._checking.release()
+        return quote
 
     def prefill(self, prompt: Prompt, held: int, quote: Quote, end: int, waiting: Callable[[int], object]) -> None:
         """Has the prompt's first `end` tokens computed. Even if this raises, the prompt has found what arrived."""
@@ -203,8 +209,13 @@ class Pairing:
                         raise PrefillError("undelivered", _UNDELIVERED)
                     fetched += len(hit)
                     pace.check(fetched * CHUNK_TOKENS)
+                    waiting(fetched * CHUNK_TOKENS)
                 pace.check(stored)
                 waiting(stored)
+
+    def _raise_recent_failure(self) -> None:
+        if (failure := self._failure) and time.monotonic() < failure[0] + _RETRY_SECONDS:
+            raise PrefillError(failure[1].reason, str(failure[1]))
 
     @contextlib.contextmanager
     def _noting_failures(self) -> Iterator[None]:

@@ -71,7 +71,7 @@ def _model_provider(base: Any, settings: Settings, metrics: Metrics) -> Any:
                 self.engine = MlxEngine(name, self.served.shared, self.tokenizer, call, step)
                 try:
                     self.remote = RemotePrefill(self.engine, settings, metrics) if settings.clients else None
-                except PrefillError as failure:
+                except Exception as failure:  # The model can still be served.
                     logging.getLogger("boltmem").warning("Computing all prompts here. %s", failure)
             return loaded
 
