@@ -1,6 +1,7 @@
 """Tiny float32 models for each of mlx-lm's cache classes, and prompts for them. A token is one character."""
 
 import importlib
+import itertools
 import json
 import random
 import string
@@ -107,8 +108,9 @@ def save_adapter(folder, model_folder):
 
 
 _letters = random.Random(1)
+_openings = itertools.cycle(string.digits + string.punctuation)
 
 
 def text(length):
-    """One that no cache has seen."""
-    return "".join(_letters.choices(string.ascii_lowercase, k=length))
+    """One that no cache has seen. A server's own cache would reuse even a first character that a recent one had."""
+    return next(_openings) + "".join(_letters.choices(string.ascii_lowercase, k=length - 1))
