@@ -92,4 +92,5 @@ def measure() -> list[Row]:
         eventually(lambda: box.sees(mac.node) and mac.sees(box.node), "the brokers to see each other")
         options = "--prefill-url", f"http://127.0.0.1:{port}", "--prefill-min-tokens", 1024, "--prompt-cache-size", 0
         with serving(programs / "boltmem-mlx-server", mac, "--model", folder, *options) as decoder:
+            ask(decoder, words(1024), 1)  # This waits for the probe, whose entries must not be cleared.
             return rounds(decoder, (box, mac), link, progress)
