@@ -33,6 +33,7 @@ for name in hub.list_repo_files(model):
 weights = mx.load(hub.hf_hub_download(model, "model.safetensors"), format="safetensors")
 weights = {name: array.astype(mx.float32) for name, array in weights.items()}
 mx.save_safetensors(str(folder / "model.safetensors"), weights)
+(folder / "config.json").write_text((folder / "config.json").read_text().replace("bfloat16", "float32"))
 """
 
 
@@ -79,8 +80,7 @@ def serving(program: Path, broker: BrokerProcess, *arguments: object) -> Iterato
 
         def answers() -> bool:
             if process.poll() is not None:
-                log.seek(0)
-                raise RuntimeError(log.read())
+                raise RuntimeError(f"{program.name} has ended.")
             with contextlib.suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/health", timeout=60):
                 return True
             return False
@@ -90,6 +90,10 @@ def serving(program: Path, broker: BrokerProcess, *arguments: object) -> Iterato
             if is_mlx:
                 ask(port, "Hello", 2)
             yield port
+        except RuntimeError:
+            log.seek(0)
+            print(f"The end of what {program.name} printed:\n{log.read()[-4000:]}", file=sys.stderr)
+            raise
         finally:
             process.kill()
 
