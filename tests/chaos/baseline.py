@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import subprocess
 from collections import Counter
 from pathlib import Path
 
@@ -43,6 +44,8 @@ class Baseline:
         if excess:
             for node, broker in self._cluster.brokers.items():
                 excess += [f"{node} has the hold {hold}" for hold in broker.get("/holds")["holds"][:10]]
+                if any(line.startswith(f"{node}: descriptors of sockets") for line in excess):
+                    excess += [f"{node} has the socket {line}" for line in _sockets_of(broker.process.pid)]
         return excess
 
     def _growth(self) -> Counter[str]:
@@ -97,6 +100,11 @@ def _owned_by(pid: int, name: str) -> Counter[str]:
     for pool, most in _POOLS.items():
         found[f"{name}: threads named {pool}"] -= most
     return found
+
+
+def _sockets_of(pid: int) -> list[str]:
+    listing = subprocess.run(["ss", "-Htxanp"], capture_output=True, text=True, check=True, timeout=60).stdout
+    return [" ".join(line.split()) for line in listing.splitlines() if f"pid={pid}," in line]
 
 
 def _kind_of(target: str) -> str:

@@ -5,11 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.boltmem.testing.LoggedEvents;
 import dev.boltmem.testing.TestBroker;
 import java.io.IOException;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** What a user sees when a link cannot come up as it should. */
+@Tag("long")
 class ThunderboltPairingFaultTest extends TwoMacs {
     private String fallbackReason() {
         a.create("kv", bytes);

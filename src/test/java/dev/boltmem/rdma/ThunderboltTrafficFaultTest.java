@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Assumptions;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -22,6 +23,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
 
 /** What a user sees when a link that is up goes wrong. */
+@Tag("long")
 class ThunderboltTrafficFaultTest extends TwoMacs {
     /** Starts a push over a slow cable, and returns once some of it has arrived. */
     private String startSlow(String transport, String fields) throws IOException {
