@@ -6,6 +6,7 @@ import contextlib
 import os
 import re
 import subprocess
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -34,6 +35,7 @@ _RELAY_SLAB_BYTES = 32 << 20
 class Baseline:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
+        time.sleep(0.5)  # For the requests that waited for the cluster.
         self._before = self._count()
 
     def await_return(self) -> None:
@@ -55,6 +57,8 @@ class Baseline:
         """Slabs stay a while for reuse, so the descriptor and the MR that each rightly has are left out."""
         found: Counter[str] = Counter()
         for node, broker in self._cluster.brokers.items():
+            # Before any request, since the broker closes its end of one a moment after the reply.
+            found.update(_owned_by(broker.process.pid, node))
             figures = broker.get("/node")
             slabs = figures["slabs"] + self._relay_slabs(node)
             found[f"{node}: used bytes"] = figures["usedBytes"]
@@ -66,7 +70,6 @@ class Baseline:
             transfers = broker.get("/transfers?limit=10000")["transfers"]
             found[f"{node}: running transfers"] = sum(each["state"] == "running" for each in transfers)
             found[f"{node}: child processes"] = len(self._cluster.children(node))
-            found.update(_owned_by(broker.process.pid, node))
             found[f"{node}: descriptors of shared memory"] -= slabs
             # A tunnel may come back the other way round. Each of its threads reads one socket.
             tunnels = found.pop(f"{node}: threads named boltmem-tunnel", 0)
