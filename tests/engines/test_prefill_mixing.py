@@ -103,11 +103,12 @@ def test_the_check_refuses_even_with_the_flag(lenient, boxes, cold, folder_of, t
     check_refused(lenient.ready(), boxes["llama"], cold, model, why)
 
 
-@pytest.mark.parametrize(
-    ("name", "why"),
-    [("llama-8bit", "--prefill-other-weights"), ("qwen2", "its architecture is llama"), ("sliding", "used only for")],
-)
-def test_the_check_refuses_another_model(decoder, boxes, cold, folder_of, name, why):
+def test_the_check_refuses_another_architecture_even_with_the_flag(lenient, boxes, cold, folder_of):
+    check_refused(lenient.ready(), boxes["llama"], cold, folder_of("qwen2"), "its architecture is llama")
+
+
+@pytest.mark.parametrize(("name", "why"), [("llama-8bit", "--prefill-other-weights"), ("sliding", "used only for")])
+def test_the_check_refuses_a_model_that_no_server_has(decoder, boxes, cold, folder_of, name, why):
     check_refused(decoder.ready(), boxes["llama"], cold, folder_of(name), why)
 
 
