@@ -34,7 +34,7 @@ def bare_seconds(source: boltmem.Region, destination: boltmem.Region, *, sendfil
     """The threads spend their time in system calls, outside Python's lock."""
     sent, received = source.memoryview(), destination.memoryview()
     session = source._client.session
-    slab, start = session.slab(source.info["handle"]["slab"])._descriptor, source.info["handle"]["offset"]
+    slab, start = session.slab(source.info["handle"]["slab"])._file().descriptor, source.info["handle"]["offset"]
     share = len(sent) // STREAMS
 
     def send(stream: socket.socket, at: int) -> None:
@@ -42,7 +42,7 @@ def bare_seconds(source: boltmem.Region, destination: boltmem.Region, *, sendfil
         while at < end:
             count = min(CALL_BYTES, end - at)
             at += (
-                os.sendfile(stream.fileno(), slab, start + at, count)
+                os.sendfile(stream.fileno(), slab.number, start + at, count)
                 if sendfile
                 else stream.send(sent[at : at + count])
             )

@@ -100,10 +100,9 @@ class LocalStore:
         reply, pin = self._reserve(entry)
         if pin is None:
             return bool(reply["outcome"] == "present")
-        slab, offset = pin.session.slab(reply["slab"]), reply["offset"]
-        part = slab.part(offset, whole_pages(entry.size))
+        part, protect = pin.session.slab(reply["slab"]).part(reply["offset"], whole_pages(entry.size))
         pages = part.bytes(0, part.size, pin, writable=True)
-        return Room(pages, commit=lambda: _commit(pin), protect=lambda: slab.protect(part, offset))
+        return Room(pages, commit=lambda: _commit(pin), protect=protect)
 
     def close(self) -> None:
         self._idle.clear()

@@ -8,10 +8,12 @@ bytecode in between, so no sent or received byte is ever lost count of.
 from __future__ import annotations
 
 import array
+import errno
 import json
 import os
 import select
 import socket
+import sys
 import time
 from collections.abc import Callable
 from typing import Any
@@ -26,6 +28,10 @@ _MAX_REQUEST_BYTES = 1 << 20
 _READ_BYTES = 1 << 14
 # Most replies come sooner than a sleeping processor wakes.
 _AWAKE_SECONDS = 100e-6
+# On macOS, sched_yield and a poll with no timeout can both sleep.
+_give_way = os.sched_yield if sys.platform == "linux" else lambda: None
+_SEND_BUFFER_BYTES = 256 << 10
+"""macOS gives 8 KiB."""
 _CONTROL_BYTES = socket.CMSG_SPACE(array.array("i").itemsize)
 _SEND_FLAGS = getattr(socket, "MSG_NOSIGNAL", 0)
 _RECEIVE_FLAGS = getattr(socket, "MSG_CMSG_CLOEXEC", 0)
@@ -44,11 +50,6 @@ def _await(connection: socket.socket, event: int, deadline: float) -> None:
     """A socket's own timeout would cost two more system calls for each read and each write."""
     poll = select.poll()
     poll.register(connection, event)
-    awake_until = time.monotonic() + _AWAKE_SECONDS
-    while time.monotonic() < awake_until:
-        if poll.poll(0):
-            return
-        os.sched_yield()
     if not poll.poll(max(0.0, deadline - time.monotonic()) * 1000):
         raise TimeoutError
 
@@ -96,6 +97,7 @@ class Exchange:
     def receive(self, connection: socket.socket, deadline: float, *, exactly: bool = False) -> tuple[str, Json]:
         """`exactly` costs a second read, and leaves any later frame unread."""
         received = self._received
+        awake_until = time.monotonic() + _AWAKE_SECONDS
         while True:
             data = b"".join([part[0] for part in received])
             wanted = LENGTH_BYTES + (int.from_bytes(data[:LENGTH_BYTES], "big") if len(data) >= LENGTH_BYTES else 0)
@@ -104,8 +106,19 @@ class Exchange:
             if received and not received[-1][0]:
                 raise ConnectionResetError("it closed the socket")
             count = min(wanted - len(data), _READ_BYTES) if exactly else _READ_BYTES
-            _await(connection, select.POLLIN, deadline)
-            received.extend(map(connection.recvmsg, (count,), (_CONTROL_BYTES,), (_RECEIVE_FLAGS,)))
+            while True:
+                try:
+                    received.extend(map(connection.recvmsg, (count,), (_CONTROL_BYTES,), (_RECEIVE_FLAGS,)))
+                    break
+                except BlockingIOError:
+                    if time.monotonic() < awake_until:
+                        _give_way()
+                    else:
+                        _await(connection, select.POLLIN, deadline)
+                except OSError as failure:
+                    # At the limit on descriptors macOS drops the one that came, and keeps the bytes for the next call.
+                    if failure.errno != errno.EMSGSIZE:
+                        raise
 
     def take_descriptor(self) -> int | None:
         """The descriptor that came with the reply, which the caller then owns."""
@@ -127,6 +140,7 @@ def greet(path: str, timeout: float, **fields: object) -> tuple[socket.socket, J
     connection = fork.unix_socket()
     try:
         deadline = time.monotonic() + timeout
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
         _connect(connection, path, deadline)
         connection.setblocking(False)
         hello = Exchange("hello", {"version": VERSION, **fields})
@@ -148,8 +162,14 @@ def _connect(connection: socket.socket, path: str, deadline: float) -> None:
     while True:
         try:
             return connection.connect(path)
-        except BlockingIOError:
-            # Linux's answer when the listener's backlog is full.
-            if time.monotonic() > deadline:
+        except (BlockingIOError, ConnectionRefusedError):
+            # What Linux and macOS answer when the listener's backlog is full.
+            if time.monotonic() > deadline or not _is_bound(path):
                 raise
             time.sleep(0.01)
+
+
+def _is_bound(path: str) -> bool:
+    """A datagram is refused if the socket's file is stale, and has the wrong type if somebody listens."""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as probe:
+        return probe.connect_ex(path) == errno.EPROTOTYPE

@@ -12,9 +12,9 @@ from .._common.json import Json
 from ..errors import ForbiddenError, InvalidRequestError, NotLocalError, ProtocolError
 from .changes import Changes
 from .channel import Channel, ReenteredError, broker_gone
-from .frames import Exchange, greet
+from .frames import Descriptor, Exchange, greet
 from .mapping import Mapping, whole_pages
-from .slabs import Slab, SlabTable
+from .slabs import Slab, SlabFile, SlabTable
 from .transfer_socket import TransferSocket
 
 
@@ -121,5 +121,5 @@ class Session:
         return self._slabs.get(slab_id, lambda: self.channel.call("map", {"slab": slab_id}, _adopt_slab))
 
 
-def _adopt_slab(reply: Json, exchange: Exchange) -> Slab:
-    return Slab(exchange.require_descriptor(), reply["size"])
+def _adopt_slab(reply: Json, exchange: Exchange) -> SlabFile:
+    return SlabFile(Descriptor(exchange.require_descriptor()), reply["size"])

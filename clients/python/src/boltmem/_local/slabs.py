@@ -3,61 +3,71 @@
 from __future__ import annotations
 
 import contextlib
-import mmap
 import os
 import socket
 import sys
 import threading
 import weakref
 from collections.abc import Callable
+from typing import NamedTuple
 
 from .._common.fork import Origin
-from .frames import LENGTH_BYTES, greet, parse
-from .mapping import Mapping
+from .frames import LENGTH_BYTES, Descriptor, greet, parse
+from .mapping import PAGE_BYTES, Mapping
 
 # macOS maps shared memory only with MAP_SHARED.
 _HAS_COPY_ON_WRITE = sys.platform == "linux"
 
+_KEPT_FILES = 16
+"""macOS allows a process 256 descriptors, so the broker is asked again for those of other slabs."""
+
+
+class SlabFile(NamedTuple):
+    descriptor: Descriptor
+    size: int
+
+
+class _Mappings:
+    """A slab's whole mappings, by whether they are writable."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.by_access: dict[bool, Mapping] = {}
+
 
 class Slab:
-    def __init__(self, descriptor: int, size: int) -> None:
-        self._descriptor = descriptor
-        self._size = size
-        self._lock = threading.RLock()
-        self._mappings: dict[bool, Mapping] = {}
+    """One session's way to a slab, in which it has a hold."""
+
+    def __init__(self, mappings: _Mappings, file: Callable[[], SlabFile]) -> None:
+        self._mappings = mappings
+        self._file = file
 
     def mapping(self, *, writable: bool = True) -> Mapping:
-        # Mapping takes as long as the kernel needs to fill the page tables, and waits for nobody else.
-        with self._lock:
-            if writable not in self._mappings:
-                self._mappings[writable] = Mapping(self._descriptor, 0, self._size, writable=writable)
-            return self._mappings[writable]
+        mappings = self._mappings.by_access
+        with self._mappings.lock:
+            if writable not in mappings:
+                file = self._file()
+                mappings[writable] = Mapping(file.descriptor.number, 0, file.size, writable=writable)
+            return mappings[writable]
 
     def protected(self, offset: int, length: int) -> tuple[Mapping, int]:
         """A mapping through which no write reaches the slab, and where `offset` lies in it."""
         if not _HAS_COPY_ON_WRITE:
             return self.mapping(writable=False), offset
-        lead = offset % mmap.PAGESIZE
-        return Mapping(self._descriptor, offset - lead, max(1, lead + length), writable=True, private=True), lead
+        lead, file = offset % PAGE_BYTES, self._file()
+        return Mapping(file.descriptor.number, offset - lead, max(1, lead + length), writable=True, private=True), lead
 
-    def part(self, offset: int, length: int) -> Mapping:
-        """A writable mapping of some pages, which `protect` can change without affecting any other."""
-        return Mapping(self._descriptor, offset, length, writable=True)
-
-    def protect(self, part: Mapping, offset: int) -> None:
-        """From now on, no write through `part` reaches the slab."""
-        if _HAS_COPY_ON_WRITE:
-            part.make_private(self._descriptor, offset)
-        else:
-            part.make_read_only()
+    def part(self, offset: int, length: int) -> tuple[Mapping, Callable[[], None]]:
+        """A writable mapping of some pages, and a function after which no write through it reaches the slab."""
+        file = self._file()
+        part = Mapping(file.descriptor.number, offset, length, writable=True)
+        if not _HAS_COPY_ON_WRITE:
+            return part, part.make_read_only
+        return part, lambda: part.make_private(file.descriptor.number, offset)
 
     def wait_for_cuda(self) -> None:
-        for mapping in list(self._mappings.values()):
+        for mapping in list(self._mappings.by_access.values()):
             mapping.cuda.synchronize()
-
-    def __del__(self, close: Callable[[int], None] = os.close) -> None:
-        if hasattr(self, "_descriptor"):
-            close(self._descriptor)
 
 
 class SlabTable:
@@ -81,23 +91,37 @@ class SlabTable:
             return cls._tables.setdefault(epoch, table)
 
     def __init__(self, events: socket.socket) -> None:
-        self._slabs: dict[str, Slab] = {}
+        self._mappings: dict[str, _Mappings] = {}
+        self._files: dict[str, SlabFile] = {}
         self._gone = threading.Event()
         # The thread has no reference to the table, which can therefore be collected, and ends the thread.
         weakref.finalize(self, _hang_up, events, Origin.current)
         threading.Thread(
-            target=_follow, args=(events, self._slabs, self._gone), name="boltmem-events", daemon=True
+            target=_follow, args=(events, self._mappings, self._files, self._gone), name="boltmem-events", daemon=True
         ).start()
 
     def broker_gone(self) -> bool:
         return self._gone.is_set()
 
-    def get(self, slab_id: str, fetch: Callable[[], Slab]) -> Slab:
+    def get(self, slab_id: str, fetch: Callable[[], SlabFile]) -> Slab:
         """The caller has a hold in the slab, so it cannot be retired meanwhile."""
-        return self._slabs.get(slab_id) or self._slabs.setdefault(slab_id, fetch())
+
+        def file() -> SlabFile:
+            if (found := self._files.get(slab_id)) is None:
+                found = self._files[slab_id] = fetch()
+                for older in list(self._files)[:-_KEPT_FILES]:
+                    self._files.pop(older, None)
+            return found
+
+        if (mappings := self._mappings.get(slab_id)) is None:
+            file()
+            mappings = self._mappings.setdefault(slab_id, _Mappings())
+        return Slab(mappings, file)
 
 
-def _follow(events: socket.socket, slabs: dict[str, Slab], gone: threading.Event) -> None:
+def _follow(
+    events: socket.socket, mappings: dict[str, _Mappings], files: dict[str, SlabFile], gone: threading.Event
+) -> None:
     # This read lasts as long as the broker does. Nobody waits for it.
     with events, contextlib.suppress(OSError):
         events.settimeout(None)
@@ -108,9 +132,11 @@ def _follow(events: socket.socket, slabs: dict[str, Slab], gone: threading.Event
                 op, body = parse(unread[LENGTH_BYTES:end])
                 unread = unread[end:]
                 if op == "retired":
-                    slabs.pop(body["slab"], None)
+                    mappings.pop(body["slab"], None)
+                    files.pop(body["slab"], None)
     gone.set()
-    slabs.clear()
+    mappings.clear()
+    files.clear()
 
 
 def _hang_up(events: socket.socket, origin: Origin) -> None:
