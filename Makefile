@@ -8,7 +8,7 @@ RUN_PYTHON = python=$$(tools/python-for-tests) && $(IMPORTS) "$$python"
 JAR_SOURCES := pom.xml $(shell find src/main clients/java/src/main -type f) $(wildcard native/*.[ch]) native/build.sh
 SHELL_SCRIPTS := .ci/run native/build.sh $(wildcard bin/* tools/*)
 
-.PHONY: build run test test-long python-packages test-native test-java test-java-long test-python test-python-big test-chaos chaos soak test-engines test-compatibility test-rdma test-ops test-sanitized lint format bench bench-cluster bench-load bench-cuda bench-cuda-prefill dist clean
+.PHONY: build run test test-long python-packages test-native test-java test-java-long test-python test-python-big test-chaos chaos soak test-engines test-compatibility test-rdma test-ops test-sanitized test-cross test-macos-defaults lint format bench bench-cluster bench-load bench-cuda bench-cuda-prefill dist clean
 
 build: target/boltmem.jar
 
@@ -71,6 +71,16 @@ test-ops: dist
 
 test-sanitized:
 	$(NATIVE_TESTS) test SANITIZE=1
+
+test-cross:
+	$(NATIVE_TESTS) cross
+	$(MVN) -q test -Dtest=PmullChecksumTest -Dtest.crc32c=$(CURDIR)/target/native-test/crc32c-arm64
+
+# The part of `tools/with-macos-defaults make test` that is nearest to sockets and mappings.
+test-macos-defaults:
+	tools/with-macos-defaults $(MAKE) test-native test-java test-python \
+		MVN_TEST_FLAGS='-Dtest=SideChannelTest,StartupTest,WorkerSocketTest,TcpLinkTest,UnixSocketTest' \
+		PYTEST_FLAGS='-k "test_descriptors or test_views"'
 
 # The C code is built with -Wall -Wextra -Werror everywhere.
 lint:

@@ -11,7 +11,7 @@ from harness import report
 from harness.rows import MissingPeerError, Row, WrongBytesError
 
 BENCHMARKS = ["create", "tcp", "latency", "catalog", "footprint", "link_process", "soft_roce", "models"]
-BENCHMARKS += ["cache_lookup", "cache_peer", "cache_disk", "cache_trace", "cache_engine", "prefill"]
+BENCHMARKS += ["cache_lookup", "cache_peer", "cache_disk", "cache_trace", "cache_engine", "prefill", "cable_delay"]
 
 
 def main() -> int:

@@ -1,10 +1,10 @@
 /* Facts about this process, and the platform's error numbers. */
 #include "shim.h"
 
-#include <sched.h>
 #include <string.h>
 #include <sys/resource.h>
 #ifdef __APPLE__
+#include <mach/mach.h>
 #include <sys/sysctl.h>
 #endif
 
@@ -17,6 +17,7 @@ BM_EXPORT const char *bm_error_name(int code) {
     switch (code) {
     case EADDRINUSE: return "EADDRINUSE";
     case ECONNREFUSED: return "ECONNREFUSED";
+    case EFAULT: return "EFAULT";
     case EFBIG: return "EFBIG";
     case EHOSTUNREACH: return "EHOSTUNREACH";
     case EMFILE: return "EMFILE";
@@ -58,6 +59,29 @@ BM_EXPORT int bm_memory_under_pressure(void) {
 #endif
 }
 
+/* How much all processes together may wire. Only macOS has such a limit. */
+BM_EXPORT int64_t bm_wired_limit(void) {
+#ifdef __APPLE__
+    int64_t limit = 0;
+    size_t size = sizeof limit;
+    if (sysctlbyname("vm.global_user_wire_limit", &limit, &size, NULL, 0) == 0 && limit > 0) return limit;
+#endif
+    return INT64_MAX;
+}
+
+/* How much counts against that limit now. */
+BM_EXPORT int64_t bm_wired_bytes(void) {
+#ifdef __APPLE__
+    vm_statistics64_data_t pages;
+    mach_msg_type_number_t count = HOST_VM_INFO64_COUNT;
+    mach_port_t host = mach_host_self();
+    kern_return_t result = host_statistics64(host, HOST_VM_INFO64, (host_info64_t)&pages, &count);
+    mach_port_deallocate(mach_task_self(), host);
+    if (result == KERN_SUCCESS) return (int64_t)pages.wire_count * (int64_t)vm_kernel_page_size;
+#endif
+    return 0;
+}
+
 /* Ends the process without exit handlers: a verbs library's own may hang once its link is lost. */
 BM_EXPORT void bm_exit_now(int status) { _exit(status); }
 
@@ -67,6 +91,6 @@ BM_EXPORT void bm_forbid_core_dumps(void) {
     setrlimit(RLIMIT_CORE, &none);
 }
 
-BM_EXPORT void bm_yield(void) { sched_yield(); }
+BM_EXPORT void bm_yield(void) { bm_give_way(); }
 
 BM_EXPORT int bm_close(int fd) { return close(fd) == 0 ? 0 : bm_failure(); }

@@ -11,6 +11,7 @@
 #endif
 
 #include <errno.h>
+#include <sched.h>
 #include <stdint.h>
 #include <unistd.h>
 
@@ -24,6 +25,13 @@ static inline void *bm_pointer(int64_t address) { return (void *)(intptr_t)addre
 static inline int64_t bm_address(const void *pointer) { return (int64_t)(intptr_t)pointer; }
 
 static inline int bm_failure(void) { return errno > 0 ? -errno : errno < 0 ? errno : -BM_UNKNOWN_ERROR; }
+
+/* For loops that wait without sleeping. On macOS sched_yield can sleep, and a Mac has cores to spare. */
+static inline void bm_give_way(void) {
+#ifndef __APPLE__
+    sched_yield();
+#endif
+}
 
 static inline int bm_close_after_failure(int fd) {
     int failure = bm_failure();

@@ -6,7 +6,6 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <sched.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
@@ -54,22 +53,33 @@ static int poll_through_signals(struct pollfd *polled, int count, int timeout_ms
     }
 }
 
+/* Stands in for poll with a timeout of 0, which can sleep on macOS. An error counts, since a read would report it. */
+static int is_readable(int socket) {
+    char byte;
+    return recv(socket, &byte, 1, MSG_PEEK | MSG_DONTWAIT) >= 0 || errno != EAGAIN;
+}
+
 int bm_await(int fd, short events, int timeout_ms) {
+    if (timeout_ms == 0) return -ETIMEDOUT;
     struct pollfd polled = {.fd = fd, .events = events};
     int ready = poll_through_signals(&polled, 1, timeout_ms);
     return ready > 0 ? 0 : ready == 0 ? -ETIMEDOUT : ready;
 }
 
-/* Returns when the socket can be read or the time is up. It does not sleep, but gives way to any other thread. */
+/* Returns when the socket can be read or the time is up. It does not sleep. */
 BM_EXPORT void bm_stay_awake(int fd, int most_us) {
-    struct pollfd polled = {.fd = fd, .events = POLLIN};
-    for (int64_t end = now_us() + most_us; poll(&polled, 1, 0) == 0 && now_us() < end;) sched_yield();
+    for (int64_t end = now_us() + most_us; !is_readable(fd) && now_us() < end;) bm_give_way();
 }
 
 /* The array holds pairs: a descriptor, and a slot that is set to 1 if it can be read. Returns how many can. */
 BM_EXPORT int bm_poll_readable(int64_t pairs_address, int count, int timeout_ms) {
     if (count > MOST_POLLED) return -EINVAL;
     int32_t *pairs = bm_pointer(pairs_address);
+    if (timeout_ms == 0) {
+        int readable = 0;
+        for (int i = 0; i < count; i++) readable += pairs[2 * i + 1] = is_readable(pairs[2 * i]);
+        return readable;
+    }
     struct pollfd polled[MOST_POLLED];
     for (int i = 0; i < count; i++) polled[i] = (struct pollfd){.fd = pairs[2 * i], .events = POLLIN};
     int ready = poll_through_signals(polled, count, timeout_ms);
@@ -179,6 +189,8 @@ BM_EXPORT int64_t bm_receive(int fd, int64_t vectors, int count, int64_t passed_
             if (passed_fd_address != 0) take_descriptors(&message, bm_pointer(passed_fd_address));
             return received;
         }
+        /* At the limit on descriptors xnu drops the one that came, and keeps the bytes for the next call. */
+        if (errno == EMSGSIZE && passed_fd_address != 0) continue;
         if (errno != EAGAIN && errno != EINTR) return bm_failure();
         int ready = bm_await(fd, POLLIN, timeout_ms);
         if (ready != 0) return ready;

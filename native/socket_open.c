@@ -14,6 +14,7 @@
 #include <sys/un.h>
 
 #define BACKLOG 128
+#define UNIX_BUFFER_BYTES (256 << 10) /* macOS gives 8 KiB */
 
 union any_address {
     struct sockaddr any;
@@ -41,14 +42,26 @@ static void avoid_bbr(int fd) {
 #endif
 }
 
+static int is_unix(int fd) {
+    union any_address own;
+    socklen_t size = sizeof own;
+    return getsockname(fd, &own.any, &size) == 0 && own.any.sa_family == AF_UNIX;
+}
+
 static int prepare(int fd) {
     if (fd < 0) return bm_failure();
     if (fcntl(fd, F_SETFD, FD_CLOEXEC) != 0 || fcntl(fd, F_SETFL, O_NONBLOCK) != 0) return bm_close_after_failure(fd);
 #ifdef __APPLE__
     set_option(fd, SOL_SOCKET, SO_NOSIGPIPE, 1);
 #endif
-    set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1); /* a Unix socket refuses this, harmlessly */
-    avoid_bbr(fd);
+    if (is_unix(fd)) {
+        set_option(fd, SOL_SOCKET, SO_SNDBUF, UNIX_BUFFER_BYTES);
+        set_option(fd, SOL_SOCKET, SO_RCVBUF, UNIX_BUFFER_BYTES);
+    } else {
+        /* TCP sizes its own buffers, unless they are set. */
+        set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+        avoid_bbr(fd);
+    }
     return fd;
 }
 
@@ -125,6 +138,19 @@ BM_EXPORT int bm_unix_listen(const char *path) {
 BM_EXPORT int bm_unix_connect(const char *path, int timeout_ms) {
     union any_address address;
     return connect_to(&address, unix_address(path, &address), "", timeout_ms);
+}
+
+/* 1 if a live socket has this path, and 0 if its file is stale. macOS refuses a stream when the backlog is full, just as
+ * when nobody listens. A datagram socket is told instead that it has the wrong type. */
+BM_EXPORT int bm_unix_is_bound(const char *path) {
+    union any_address address;
+    int size = unix_address(path, &address);
+    if (size < 0) return size;
+    int fd = socket(AF_UNIX, SOCK_DGRAM, 0);
+    if (fd < 0) return bm_failure();
+    int failure = connect(fd, &address.any, (socklen_t)size) == 0 ? 0 : bm_failure();
+    close(fd);
+    return failure == 0 || failure == -EPROTOTYPE ? 1 : failure == -ECONNREFUSED ? 0 : failure;
 }
 
 BM_EXPORT int bm_socket_pair(int32_t *ends) {

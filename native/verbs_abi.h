@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 enum { BM_QPT_RC = 2, BM_QPT_UC = 3 };
-enum { BM_QPS_INIT = 1, BM_QPS_RTR = 2, BM_QPS_RTS = 3 };
+enum { BM_QPS_INIT = 1, BM_QPS_RTR = 2, BM_QPS_RTS = 3, BM_QPS_ERR = 6 };
 enum { BM_WR_SEND = 2, BM_SEND_SIGNALED = 2 };
 enum {
     BM_QP_STATE = 1 << 0,

@@ -83,6 +83,7 @@ BM_EXPORT int bm_verbs_query_device(int64_t context, int64_t *out) {
     out[0] = device.max_qp;
     out[1] = device.max_qp_wr;
     out[2] = device.max_mr;
+    out[3] = device.max_cqe;
     return status;
 }
 

@@ -1,4 +1,4 @@
-/* Completion queues and queue pairs. Nothing here moves a queue pair to ERR or RESET, which can panic macOS. */
+/* Completion queues and queue pairs. Nothing here moves a queue pair to RESET, which can panic macOS. */
 #include "shim.h"
 #include "verbs.h"
 
@@ -94,6 +94,8 @@ BM_EXPORT int bm_verbs_to_rts(int64_t qp, int reliable, int psn) {
     }
     return modify(qp, &change, mask);
 }
+
+BM_EXPORT int bm_verbs_to_err(int64_t qp) { return modify(qp, &(struct bm_qp_attr){.qp_state = BM_QPS_ERR}, 0); }
 
 BM_EXPORT int bm_verbs_post_send(int64_t handle, int64_t id, int64_t address, int size, int lkey) {
     struct bm_qp *qp = bm_pointer(handle);

@@ -1,6 +1,7 @@
-# make OUT=/absolute/folder [SANITIZE=1] [ONLY=word] libs|test|abi
+# make OUT=/absolute/folder [SANITIZE=1] [ONLY=word] libs|test|abi|cross
 #   libs  the Thunderbolt simulator and the doubles of Apple's frameworks, for the Java and Python tests
 #   test  every C test; SANITIZE=1 adds ASan and UBSan, and builds under OUT/sanitized
+#   cross builds every C test for macOS, and OUT/crc32c-arm64 for qemu-aarch64, with zig
 #   abi   compares the shim's verbs structs with infiniband/verbs.h (Debian: libibverbs-dev)
 ifeq ($(filter /%,$(OUT)),)
 $(error set OUT to an absolute folder for what is built)
@@ -25,7 +26,7 @@ METAL := $(FRAMEWORKS)/Metal.framework/Metal
 SURFACE := $(FRAMEWORKS)/IOSurface.framework/IOSurface
 DOUBLES := $(OBJC) $(GRAPHICS) $(FOUNDATION) $(METAL) $(SURFACE)
 
-.PHONY: libs test abi
+.PHONY: libs test abi cross
 libs: $(DOUBLES)
 	$(MAKE) -C thunderbolt OUT=$(BUILD)/thunderbolt lib
 
@@ -37,6 +38,12 @@ endif
 
 abi:
 	$(CC) $(FLAGS) -fsyntax-only abi/apple_sizes.c abi/rdma_core.c
+
+cross:
+	$(MAKE) OUT=$(OUT)/macos CC='zig cc -target aarch64-macos.13.0' libs $(OUT)/macos/shim-test
+	$(MAKE) -C thunderbolt OUT=$(OUT)/macos/thunderbolt CC='zig cc -target aarch64-macos.13.0' \
+		$(OUT)/macos/thunderbolt/thunderbolt-test
+	zig cc -target aarch64-linux-musl $(FLAGS) crc32c_table.c -o $(OUT)/crc32c-arm64
 
 $(OBJC): apple/objc.c
 $(GRAPHICS): apple/framework.c apple/core_graphics.c

@@ -1,7 +1,10 @@
 """`boltmem.engines.mlx_lm.load`, against mlx-lm's own loader."""
 
 import gc
+import os
 import shutil
+import subprocess
+import sys
 import types
 
 import mlx.core as mx
@@ -117,3 +120,25 @@ def test_weights_alone_are_no_model_for_an_engine(broker, folder_of):
     broker.load_safetensors(folder_of("dense"), name="bare")
     with pytest.raises(boltmem.InvalidWeightsError, match=r"no config\.json"):
         mlx_lm.load("bare", broker)
+
+
+ANOTHER_PROCESS = """
+import sys
+import mlx.core as mx, numpy as np
+from boltmem.engines import mlx_lm
+model, _ = mlx_lm.load("dense")
+sys.stdout.buffer.write(np.array(model(mx.array(%r)).astype(mx.float32)).tobytes())
+"""
+
+
+def test_two_processes_run_one_model_and_on_metal_from_the_same_pages(broker, folder_of):
+    model, _ = mlx_lm.load(folder_of("dense"), broker)
+    made = [region.id for region in broker.regions()]
+    command = [sys.executable, "-c", ANOTHER_PROCESS % (TOKENS,)]
+    environment = {**os.environ, "BOLTMEM_URL": broker.url}
+    assert subprocess.check_output(command, env=environment, timeout=300) == logits(model)
+    assert [region.id for region in broker.regions()] == made
+    if mx.metal.is_available():
+        in_slab = broker.tensors("dense")["model.embed_tokens.weight"].mlx()
+        ours, shared = (np.asarray(each.view(mx.uint8)) for each in (model.model.embed_tokens.weight, in_slab))
+        assert ours.ctypes.data == shared.ctypes.data

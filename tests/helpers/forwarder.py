@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 
 @contextlib.contextmanager
-def forwarding(port: int, see: Callable[[bytes], object]) -> Iterator[int]:
+def forwarding(port: int, see: Callable[[bytes], object], at: tuple[str, int] = ("127.0.0.1", 0)) -> Iterator[int]:
     """Gives the port to connect to. A piece waits while `see` runs."""
 
     def copy(source: socket.socket, sink: socket.socket) -> None:
@@ -28,7 +28,7 @@ def forwarding(port: int, see: Callable[[bytes], object]) -> Iterator[int]:
                 for way in (ends, ends[::-1]):
                     threading.Thread(target=copy, args=way, daemon=True).start()
 
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with socket.create_server(at) as listener:
         threading.Thread(target=accept, daemon=True).start()
         yield listener.getsockname()[1]
         with contextlib.suppress(OSError):

@@ -4,6 +4,7 @@ import configparser
 import getpass
 import plistlib
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -44,11 +45,15 @@ def test_the_job_starts_a_broker_with_the_given_settings(release, tmp_path, mana
     user, folder, command, environment = read(text, tmp_path)
     assert (user, folder, command[1:]) == (getpass.getuser(), str(tmp_path), ["serve", *settings])
     assert environment["BOLTMEM_JAVA_OPTS"] == "-Xss1m -Xmx300m"
+    log = environment["LOGGING_FILE_NAME"] = str(tmp_path / "broker.log") if manager == "launchd" else ""
     given = {"server.port": None, "boltmem.node": None}
     with BrokerProcess("mini", given, command=command, environment={**environment, "PATH": "/usr/bin:/bin"}) as broker:
         assert settings[1] == f"--server.port={broker.port}"
         assert call(broker.port, "GET", "/node").json()["node"] == "mini"
         assert call(broker.port, "GET", "/node", token=None).status == 401
+        # launchd never rotates what a job prints.
+        assert ("Transfers will use TCP" in broker.log()) == (manager == "systemd")
+        assert manager == "systemd" or "Transfers will use TCP" in Path(log).read_text()
 
 
 def test_the_job_runs_as_whoever_ran_sudo_or_is_named(release, tmp_path):

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import boltmem
-from support import await_release, extra, is_held
+from boltmem import _mlx_check
+from support import await_release, extra, is_held, names
 
 
 @pytest.fixture
@@ -52,6 +53,19 @@ def test_an_array_shares_memory_or_is_refused(broker, mx):
     else:
         with pytest.raises(boltmem.CannotShareError, match=r"Metal.*copy=True"):
             region.mlx()
+
+
+@pytest.mark.parametrize("sealed", [False, True])
+def test_the_doctors_check_tells_sharing_from_copying(alpha, broker, sharing_mlx, monkeypatch, sealed):
+    monkeypatch.setenv("BOLTMEM_URL", alpha.url)
+    stand_in = sys.modules["mlx.core"]
+    stand_in.int32, stand_in.metal = np.dtype("int32"), types.SimpleNamespace(is_available=lambda: True)
+    assert _mlx_check.check(sealed=sealed)[0] == "PASSED"
+    stand_in.asarray = lambda pages, copy: pages.copy()
+    assert _mlx_check.check(sealed=sealed)[0] == "FAILED"
+    stand_in.metal.is_available = lambda: False
+    assert _mlx_check.check(sealed=sealed) == ("SKIPPED", "MLX stand-in has no Metal here")
+    assert names(broker) == []
 
 
 def test_an_mlx_that_copies_silently_is_caught(broker, mx, monkeypatch):

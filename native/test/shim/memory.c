@@ -67,7 +67,9 @@ TEST(memory_of_several_huge_pages_and_a_tail_is_zeros_and_wholly_reserved) {
     struct stat status;
     CHECK_EQUAL(fstat(fd, &status), 0);
     CHECK_EQUAL(status.st_size, size);
+#ifdef __linux__ // macOS reserves nothing, and counts no blocks
     CHECK(status.st_blocks * 512 >= size);
+#endif
     const char *bytes = bm_pointer(bm_shared_map(fd, size, FOUR_GIB, 0));
     for (int64_t i = 0; i < size; i++) CHECK_EQUAL(bytes[i], 0);
 }

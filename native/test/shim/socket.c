@@ -1,12 +1,18 @@
 // The shim's sockets and descriptor passing. Every socket here is one that the test made.
 #include "../thunderbolt/test/harness.h"
 
+#include <poll.h>
+
+static int polls;
+#define poll(...) (polls++, poll(__VA_ARGS__))
+
 // The harness has a function of this name too.
 #define now_ms shim_now_ms
 #include "../../socket_io.c"
 #include "../../socket_open.c"
 
 #include <stdlib.h>
+#include <sys/resource.h>
 
 enum { PATIENT_MS = 10000, BRIEF_MS = 5 };
 static const uint8_t LOOPBACK[] = {127, 0, 0, 1};
@@ -230,4 +236,37 @@ TEST(lent_pieces_arrive_in_their_order) {
 TEST(what_cannot_be_lent_is_copied) {
     char contents[] = "abcdef";
     check_lending_from(open(".", O_RDONLY), contents);
+}
+
+TEST(a_unix_socket_takes_far_more_than_the_8_kib_of_macos) {
+    struct pair pair = unix_pair();
+    static char block[1 << 16];
+    struct iovec vector = {block, sizeof block};
+    CHECK_EQUAL(bm_send(pair.near, bm_address(&vector), 1, -1, 0), sizeof block);
+    CHECK_EQUAL(bm_send(pair.far, bm_address(&vector), 1, -1, 0), sizeof block);
+}
+
+TEST(at_the_limit_on_descriptors_the_bytes_arrive_without_theirs) {
+    struct pair pair = unix_pair();
+    CHECK_EQUAL(send_text(pair.near, "x", STDIN_FILENO), 1);
+    CHECK_EQUAL(setrlimit(RLIMIT_NOFILE, &(struct rlimit){32, 32}), 0);
+    while (dup(pair.near) >= 0) {
+    }
+    int32_t passed = -1;
+    CHECK_EQUAL(receive_byte(pair.far, &passed, PATIENT_MS), 1);
+    CHECK_EQUAL(passed, -1);
+}
+
+TEST(what_must_not_sleep_never_polls) {
+    struct pair pair = unix_pair();
+    int32_t pairs[] = {pair.near, 9, pair.far, 9};
+    polls = 0;
+    bm_stay_awake(pair.far, 100);
+    CHECK_EQUAL(receive_byte(pair.far, NULL, 0), -ETIMEDOUT);
+    CHECK_EQUAL(bm_poll_readable(bm_address(pairs), 2, 0), 0);
+    CHECK_EQUAL(send_text(pair.near, "x", -1), 1);
+    CHECK(bm_poll_readable(bm_address(pairs), 2, 0) == 1 && pairs[1] == 0 && pairs[3] == 1);
+    CHECK(receive_byte(pair.far, NULL, 0) == 1 && close(pair.near) == 0);
+    CHECK_EQUAL(bm_poll_readable(bm_address(pairs + 2), 1, 0), 1);
+    CHECK_EQUAL(polls, 0);
 }

@@ -17,4 +17,7 @@ void inspect_cable(struct port *port) {
     const char *word = next_word(&cursor);
     // An empty file is one that is being written.
     port->plugged = word ? switch_in((struct setting){path, word}, "unplugged", "plugged") : !version;
+    if (port->plugged || !port->found_unplugged_ns) {
+        port->found_unplugged_ns = port->plugged ? 0 : port->cable_checked_ns;
+    }
 }

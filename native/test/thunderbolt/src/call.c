@@ -41,7 +41,7 @@ void release_thread(void) {
 
 static bool should_hang(const char *call, enum call_kind kind, const struct port *port) {
     FOR_EACH_FAULT(fault, port, FAULT_HANG) {
-        if (same_text(fault->call, call) || (kind == TEARDOWN_CALL && same_text(fault->call, "teardown"))) {
+        if (same_text(fault->call, call) || (kind >= CLEARING_CALL && same_text(fault->call, "teardown"))) {
             return true;
         }
     }
@@ -69,6 +69,11 @@ void *begin_call(const char *call, enum call_kind kind, const struct registry *r
     struct context *context = context_of(registry, object);
     struct port *port = context->port;
     uint64_t now_ns = monotonic_ns();
+    // By what earlier calls found, since a caller cannot know of a pull that has only just happened.
+    if (kind == CLEARING_CALL && port->found_unplugged_ns &&
+        now_ns - port->found_unplugged_ns < port->options.quiet_ms * 1000000) {
+        violation("quiet_after_link_loss", "%s on %s came too soon", call, port->device.name);
+    }
     if (kind != DATA_CALL || now_ns - faults_read_ns >= RECHECK_NS) {
         reload_faults();
         faults_read_ns = now_ns;

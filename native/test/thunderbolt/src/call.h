@@ -6,6 +6,7 @@
 enum call_kind {
     CONTROL_CALL,  // sees faults and cables as they are now
     DATA_CALL,     // sees them as they were at most RECHECK_NS ago
+    CLEARING_CALL, // takes posted work back, which is forbidden for a while after link loss
     TEARDOWN_CALL, // a control call that is forbidden after link loss
 };
 

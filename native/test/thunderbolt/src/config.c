@@ -20,6 +20,12 @@ static void apply_option(struct port_options *options, struct setting setting) {
         options->max_mr = (uint32_t)number_in(setting, 1, 100000);
     } else if (same_text(setting.key, "depth")) {
         options->forced_depth = (uint32_t)number_in(setting, 1, MAX_FRAMES);
+    } else if (same_text(setting.key, "usable_depth")) {
+        options->usable_depth = (uint32_t)number_in(setting, 1, MAX_FRAMES);
+    } else if (same_text(setting.key, "max_cqe")) {
+        options->max_cqe = (uint32_t)number_in(setting, 1, MAX_CQ_ENTRIES);
+    } else if (same_text(setting.key, "quiet_ms")) {
+        options->quiet_ms = number_in(setting, 0, INT32_MAX);
     } else if (same_text(setting.key, "rate")) {
         options->bytes_per_second = number_in(setting, 0, INT64_MAX);
     } else if (same_text(setting.key, "second_process")) {
@@ -84,7 +90,7 @@ static void load(void) {
     // Ports come last, so that an options line counts wherever it stands.
     char *port_lines[MAX_PORTS], *rest;
     size_t port_line_count = 0;
-    struct port_options defaults = {.max_qp = 3, .max_mr = 100};
+    struct port_options defaults = {.max_qp = 3, .max_mr = 100, .max_cqe = MAX_CQ_ENTRIES, .quiet_ms = 5000};
     for (char *line = strtok_r(text, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest)) {
         const char *keyword = next_word(&line);
         if (!keyword || *keyword == '#') {

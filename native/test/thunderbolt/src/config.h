@@ -6,7 +6,9 @@
 enum { MAX_PORTS = 16 };
 
 struct port_options {
-    uint32_t max_qp, max_mr;
+    uint32_t max_qp, max_mr, max_cqe;
+    uint32_t usable_depth;     // 0: all that was granted
+    uint64_t quiet_ms;
     uint32_t forced_depth;     // 0: derived from the request
     uint64_t bytes_per_second; // 0: no limit
     bool allow_second_process, refuse_misaligned_mr, refuse_heap_mr, positive_errors;
@@ -27,6 +29,7 @@ struct port {
     bool qp_was_connected;
     uint64_t cable_version, cable_changes, cable_checked_ns;
     bool plugged;
+    uint64_t found_unplugged_ns; // 0 while it is plugged in
     uint64_t wire_busy_until_ns;
     struct counters *counters;
 };

@@ -1,4 +1,4 @@
-// ibv_modify_qp: the one sequence that is known to work, RESET to INIT to RTR to RTS.
+// ibv_modify_qp: the one sequence that is known to work, RESET to INIT to RTR to RTS, and ERR to clear posted work.
 #include "call.h"
 #include "data_path.h"
 #include "faults.h"
@@ -105,8 +105,23 @@ static int move_to_rtr(struct qp *qp, const struct ibv_qp_attr *attr, int mask) 
     return error;
 }
 
+static void flush(struct qp *qp, struct work_queue *queue) {
+    while (queue->finished < queue->posted) {
+        complete_oldest(qp, queue, IBV_WC_WR_FLUSH_ERR, 0);
+    }
+}
+
+static void move_to_err(struct qp *qp) {
+    if (!qp->sends.used_frames && !qp->receives.used_frames) {
+        violation("err_or_reset", "QP %u was moved to ERR with no work posted", qp->verbs.qp_num);
+    }
+    record_event("err", qp->port->device.name, "qpn=%u", qp->verbs.qp_num);
+    flush(qp, &qp->sends);
+    flush(qp, &qp->receives);
+}
+
 int ibv_modify_qp(struct ibv_qp *handle, struct ibv_qp_attr *attr, int mask) {
-    struct qp *qp = begin_call(__func__, CONTROL_CALL, &qps, handle);
+    struct qp *qp = begin_call(__func__, attr->qp_state == IBV_QPS_ERR ? CLEARING_CALL : CONTROL_CALL, &qps, handle);
     if (!(mask & IBV_QP_STATE)) {
         violation("qp_mask", "the mask %#x names no state", mask);
     }
@@ -123,8 +138,10 @@ int ibv_modify_qp(struct ibv_qp *handle, struct ibv_qp_attr *attr, int mask) {
         qp->attr.sq_psn = attr->sq_psn;
         break;
     case IBV_QPS_ERR:
+        move_to_err(qp);
+        break;
     case IBV_QPS_RESET:
-        violation("err_or_reset", "QP %u was moved to %s", handle->qp_num, attr->qp_state ? "ERR" : "RESET");
+        violation("err_or_reset", "QP %u was moved to RESET", handle->qp_num);
     default:
         violation("qp_order", "a move to state %d", attr->qp_state);
     }

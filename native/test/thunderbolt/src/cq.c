@@ -9,7 +9,7 @@ static struct completion *completion_at(struct cq *cq, uint64_t position) {
 
 struct ibv_cq *ibv_create_cq(struct ibv_context *handle, int capacity, void *cq_context, void *channel, int vector) {
     struct context *context = begin_call(__func__, CONTROL_CALL, &contexts, handle);
-    if (capacity < 1 || capacity > MAX_CQ_ENTRIES || channel || vector) {
+    if (capacity < 1 || capacity > (int)context->port->options.max_cqe || channel || vector) {
         return fail_with_null(DARWIN_EINVAL);
     }
     struct cq *cq = create_object(&cqs, sizeof *cq + (size_t)capacity * sizeof cq->completions[0]);

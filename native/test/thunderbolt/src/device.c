@@ -104,7 +104,7 @@ int ibv_query_device(struct ibv_context *handle, struct ibv_device_attr *attr) {
         .max_qp_wr = MAX_FRAMES,
         .max_sge = 1,
         .max_cq = 2 * (int)port->options.max_qp,
-        .max_cqe = MAX_CQ_ENTRIES,
+        .max_cqe = (int)port->options.max_cqe,
         .max_mr = (int)port->options.max_mr,
         .max_pd = (int)port->options.max_qp,
         .max_pkeys = 1,

@@ -4,8 +4,6 @@
 #include "heap.h"
 #include "report.h"
 
-#include <stdlib.h>
-
 struct ibv_pd *ibv_alloc_pd(struct ibv_context *handle) {
     struct context *context = begin_call(__func__, CONTROL_CALL, &contexts, handle);
     const struct port *port = context->port;
@@ -58,8 +56,7 @@ static int judge_registration(const struct port *port, void *address, size_t len
             return DARWIN_ENOMEM;
         }
     }
-    // Negative, as it was reported.
-    return port->qp_was_connected && has_fault(port, FAULT_LATE_MR) ? -DARWIN_EFAULT : 0;
+    return 0;
 }
 
 struct ibv_mr *ibv_reg_mr(struct ibv_pd *handle, void *address, size_t length, int access) {
@@ -69,7 +66,7 @@ struct ibv_mr *ibv_reg_mr(struct ibv_pd *handle, void *address, size_t length, i
     int error = judge_registration(port, address, length);
     // Never reused, so that a stale key is caught.
     uint32_t lkey = error ? 0 : ++registrations << 8 | 1;
-    record_event("reg_mr", port->device.name, "result=%d lkey=%u length=%zu address=%p access=%d", abs(error), lkey,
+    record_event("reg_mr", port->device.name, "result=%d lkey=%u length=%zu address=%p access=%d", error, lkey,
                  length, address, access);
     if (error) {
         return fail_with_null(error);
@@ -79,6 +76,7 @@ struct ibv_mr *ibv_reg_mr(struct ibv_pd *handle, void *address, size_t length, i
         .context = handle->context, .pd = handle, .addr = address, .length = length, .lkey = lkey, .rkey = 0};
     mr->pd = pd;
     mr->access = access;
+    mr->late = port->qp_was_connected;
     pd->user_count++;
     port->mr_count++;
     return &mr->verbs;

@@ -20,6 +20,7 @@ struct mr {
     struct pd *pd;
     int access;
     unsigned posted_count;
+    bool late; // registered after a QP was connected
 };
 
 struct request {

@@ -24,11 +24,19 @@ static struct mr *mr_under(const struct qp *qp, const struct ibv_sge *sge) {
     violation("sge_outside_mr", "no MR in this PD has lkey %u", sge->lkey);
 }
 
-static struct request *enqueue(struct qp *qp, struct work_queue *queue, uint64_t wr_id, const struct ibv_sge *sge,
-                               int sge_count) {
+// The errno of an ordinary refusal, or 0.
+static int judge_post(const struct qp *qp, const struct work_queue *queue, const struct ibv_sge *sge, int sge_count) {
     if (sge_count != 1) {
         violation("one_sge", "a request has %d SGEs", sge_count);
     }
+    if (has_fault(qp->port, FAULT_LATE_MR) && mr_under(qp, sge)->late) {
+        return DARWIN_EFAULT;
+    }
+    uint32_t usable = qp->port->options.usable_depth;
+    return usable && queue->used_frames + frames_in(sge->length) > usable ? DARWIN_ENOMEM : 0;
+}
+
+static struct request *enqueue(struct qp *qp, struct work_queue *queue, uint64_t wr_id, const struct ibv_sge *sge) {
     if (sge->length == 0 || sge->length > MAX_MESSAGE_BYTES) {
         violation("message_size", "%u bytes is not from 1 to %d", sge->length, MAX_MESSAGE_BYTES);
     }
@@ -118,14 +126,18 @@ static void announce(struct qp *qp, struct request *send) {
 }
 
 int post_send(struct ibv_qp *handle, struct ibv_send_wr *first, struct ibv_send_wr **bad) {
-    (void)bad; // whatever could fail here is a broken rule
     struct qp *qp = begin_call("ibv_post_send", DATA_CALL, &qps, handle);
     if (handle->state != IBV_QPS_RTS) {
         violation("send_before_rts", "QP %u is in state %d", handle->qp_num, handle->state);
     }
-    for (const struct ibv_send_wr *send = first; send; send = send->next) {
+    for (struct ibv_send_wr *send = first; send; send = send->next) {
         check_send_kind(qp, send);
-        struct request *request = enqueue(qp, &qp->sends, send->wr_id, send->sg_list, send->num_sge);
+        int error = judge_post(qp, &qp->sends, send->sg_list, send->num_sge);
+        if (error) {
+            *bad = send;
+            return fail(qp->port, error);
+        }
+        struct request *request = enqueue(qp, &qp->sends, send->wr_id, send->sg_list);
         if (peer_is_reachable(qp, false)) {
             check_matching_receive(qp, request->length);
         }
@@ -149,15 +161,19 @@ static void segfault_if_due(const struct qp *qp) {
 }
 
 int post_recv(struct ibv_qp *handle, struct ibv_recv_wr *first, struct ibv_recv_wr **bad) {
-    (void)bad;
     struct qp *qp = begin_call("ibv_post_recv", DATA_CALL, &qps, handle);
     if (handle->state != IBV_QPS_RTS) {
         violation("receive_before_rts", "QP %u is in state %d", handle->qp_num, handle->state);
     }
     segfault_if_due(qp);
     struct inbox_memory *inbox = qp->inbox.memory;
-    for (const struct ibv_recv_wr *receive = first; receive; receive = receive->next) {
-        const struct request *request = enqueue(qp, &qp->receives, receive->wr_id, receive->sg_list, receive->num_sge);
+    for (struct ibv_recv_wr *receive = first; receive; receive = receive->next) {
+        int error = judge_post(qp, &qp->receives, receive->sg_list, receive->num_sge);
+        if (error) {
+            *bad = receive;
+            return fail(qp->port, error);
+        }
+        const struct request *request = enqueue(qp, &qp->receives, receive->wr_id, receive->sg_list);
         if (!(request->mr->access & IBV_ACCESS_LOCAL_WRITE)) {
             violation("mr_access", "a receive into lkey %u, which lacks local write", request->mr->verbs.lkey);
         }

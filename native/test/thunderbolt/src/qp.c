@@ -66,7 +66,7 @@ int ibv_query_qp(struct ibv_qp *handle, struct ibv_qp_attr *attr, int mask, stru
 }
 
 int ibv_destroy_qp(struct ibv_qp *handle) {
-    struct qp *qp = begin_call(__func__, TEARDOWN_CALL, &qps, handle);
+    struct qp *qp = begin_call(__func__, CLEARING_CALL, &qps, handle);
     record_event("destroy_qp", qp->port->device.name, "qpn=%u", handle->qp_num);
     abandon_queue(&qp->sends);
     abandon_queue(&qp->receives);

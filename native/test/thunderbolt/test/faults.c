@@ -261,7 +261,12 @@ TEST(late_registration_is_refused) {
     set_fault(FAULT, "late_mr");
     CHECK(register_page());
     join(&left, &right);
-    CHECK(!register_page() && errno == -14);
+    struct ibv_mr *late = left.reg_mr(left.pd, left.buffer, MR_ALIGNMENT, ALL_ACCESS);
+    CHECK(late);
+    struct ibv_sge sge = {(uintptr_t)left.buffer, FRAME_BYTES, late->lkey};
+    struct ibv_recv_wr receive = {.sg_list = &sge, .num_sge = 1}, *refused = NULL;
+    CHECK(left.context->post_recv(left.qp, &receive, &refused) == -14 && refused == &receive);
+    CHECK(delivers(&right, &left, FRAME_BYTES));
     set_fault(FAULT, NULL);
-    CHECK(register_page());
+    CHECK_EQUAL(left.context->post_recv(left.qp, &receive, &refused), 0);
 }

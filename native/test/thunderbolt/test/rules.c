@@ -195,6 +195,28 @@ TEST(rule_err_or_reset) {
     connect_both("");
     CHECK_BREAKS("err_or_reset", move_to(&left, IBV_QPS_ERR, IBV_QP_STATE));
     CHECK_BREAKS("err_or_reset", move_to(&left, IBV_QPS_RESET, IBV_QP_STATE));
+    post_recv(&left, 0, FRAME_BYTES);
+    CHECK_EQUAL(move_to(&left, IBV_QPS_ERR, IBV_QP_STATE), 0);
+    CHECK_EQUAL(next_completion(&left).status, IBV_WC_WR_FLUSH_ERR);
+    CHECK_EQUAL(left.dereg_mr(left.mr), 0);
+}
+
+TEST(rule_quiet_after_link_loss) {
+    connect_both("quiet_ms=60000");
+    post_recv(&left, 0, FRAME_BYTES);
+    set_cable("unplugged");
+    CHECK(stays_quiet(&left));
+    CHECK_BREAKS("quiet_after_link_loss", left.destroy_qp(left.qp));
+    CHECK_BREAKS("quiet_after_link_loss", move_to(&left, IBV_QPS_ERR, IBV_QP_STATE));
+}
+
+TEST(after_the_quiet_time_posted_work_can_be_cleared) {
+    connect_both("quiet_ms=1");
+    post_recv(&left, 0, FRAME_BYTES);
+    set_cable("unplugged");
+    CHECK(stays_quiet(&left));
+    sleep_ms(2);
+    CHECK(left.destroy_qp(left.qp) == 0 && left.dereg_mr(left.mr) == 0);
 }
 
 static void *poll_left(void *unused) {
@@ -228,7 +250,6 @@ TEST(rule_teardown_after_link_loss) {
     CHECK_BREAKS("teardown_after_link_loss", right.dealloc_pd(right.pd));
     set_cable("plugged");
     CHECK_EQUAL(right.destroy_qp(right.qp), 0); // it was never connected
-    CHECK_BREAKS("teardown_after_link_loss", left.destroy_qp(left.qp));
     CHECK_BREAKS("teardown_after_link_loss", left.destroy_cq(left.cq));
     CHECK_BREAKS("teardown_after_link_loss", left.dealloc_pd(left.pd));
     CHECK_BREAKS("teardown_after_link_loss", left.close_device(left.context));

@@ -98,7 +98,7 @@ public final class Broker implements AutoCloseable {
             registrars = List.of(
                     verbs,
                     own(new MetalRegistrar(settings.frameworkRoot(), meters)),
-                    own(new IoSurfaceRegistrar(settings.frameworkRoot(), meters)));
+                    own(new IoSurfaceRegistrar(settings.iosurface(), settings.frameworkRoot(), meters)));
             MemoryHeadroom headroom = new MemoryHeadroom(Path.of("/"));
             SlabFactory slabs = new SlabFactory(identity, headroom, registrars);
             allocator = own(new Allocator(settings.capacityBytes(), settings.slabBytes(), slabs, clock));

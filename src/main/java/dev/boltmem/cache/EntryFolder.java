@@ -4,6 +4,7 @@ import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.CREATE_NEW;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import dev.boltmem.common.Folders;
 import dev.boltmem.common.Problem;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -21,6 +22,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -45,7 +47,7 @@ final class EntryFolder implements AutoCloseable {
         root = folder.resolve("v" + EntryFile.VERSION);
         unfinished = root.resolve("unfinished");
         try {
-            Files.createDirectories(root, PRIVATE_FOLDER);
+            Folders.create(root, PRIVATE_FOLDER);
             lock = FileChannel.open(folder.resolve("lock"), Set.of(CREATE, WRITE), PRIVATE_FILE);
             if (!tryLock()) {
                 lock.close();
@@ -75,7 +77,7 @@ final class EntryFolder implements AutoCloseable {
     /** Nothing is synced: a file that a power cut has damaged fails its checksum, and is then a miss. */
     void write(EntryInfo info, long address) throws IOException {
         Path path = pathOf(info.key());
-        Files.createDirectories(path.getParent(), PRIVATE_FOLDER);
+        Folders.create(Objects.requireNonNull(path.getParent()), PRIVATE_FOLDER);
         try {
             try (FileChannel file = FileChannel.open(unfinished, Set.of(CREATE_NEW, WRITE), PRIVATE_FILE)) {
                 EntryFile.write(file, info, address);
@@ -87,7 +89,7 @@ final class EntryFolder implements AutoCloseable {
     }
 
     long usableBytes() throws IOException {
-        return Files.createDirectories(root, PRIVATE_FOLDER).toFile().getUsableSpace();
+        return Folders.create(root, PRIVATE_FOLDER).toFile().getUsableSpace();
     }
 
     /** The oldest comes first. */

@@ -108,8 +108,8 @@ final class ServiceCommand implements Callable<Integer> {
             return;
         }
         new Installer(manager, TIMEOUT).install(job, rest);
-        streams.say("Installed %s. The broker runs as %s, on port %d; `%s` shows its log."
-                .formatted(manager.jobFile(), job.user(), rest.getPort(), manager.logCommand()));
+        streams.say("Installed %s. The broker runs as %s, on port %d; `%s` shows its log.%s"
+                .formatted(manager.jobFile(), job.user(), rest.getPort(), manager.logCommand(), manager.advice(job)));
     }
 
     private void uninstall(ServiceManager manager) throws IOException {

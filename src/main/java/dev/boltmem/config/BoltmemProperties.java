@@ -44,15 +44,20 @@ public record BoltmemProperties(
             @DefaultValue List<String> devices,
             @DefaultValue("auto") String queuePair,
             @DefaultValue("128KB") String messageSize,
-            @DefaultValue("2MB") String window,
-            @DefaultValue("1GB") String extentSize,
+            @Nullable String window,
+            @DefaultValue("2GB") String extentSize,
             @Nullable Long maxMrs,
+            @Nullable String maxWired,
+            @DefaultValue("5s") Duration quietTime,
+            @DefaultValue("destroy") String clearPosted,
             @DefaultValue("6") int maxAttempts,
             @DefaultValue("10s") Duration stallTimeout,
             @DefaultValue("15s") Duration keepAlive,
             @DefaultValue("120s") Duration startTimeout) {}
 
-    public record Gpu(@DefaultValue("") String frameworkRoot) {}
+    public record Gpu(
+            @DefaultValue("true") boolean iosurface,
+            @DefaultValue("") String frameworkRoot) {}
 
     /** Keeps the secrets out of any log. */
     @Override

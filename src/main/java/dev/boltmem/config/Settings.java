@@ -40,6 +40,7 @@ public record Settings(
         int tcpStreams,
         boolean tcpSendfile,
         RdmaSettings rdma,
+        boolean iosurface,
         String frameworkRoot) {
 
     public record Peering(InetSocketAddress address, String secret, List<PeerAddress> peers) {
@@ -75,6 +76,7 @@ public record Settings(
                 (int) between("boltmem.tcp.streams", properties.tcp().streams(), 1, TcpService.MAX_STREAMS),
                 properties.tcp().sendfile() && !Os.isMac(),
                 rdma(properties.rdma()),
+                properties.gpu().iosurface(),
                 properties.gpu().frameworkRoot());
     }
 
@@ -120,18 +122,12 @@ public record Settings(
     }
 
     public static String nodeName(@Nullable String given) {
-        String name = given != null && isSet(given) ? given.strip() : defaultNodeName();
+        String name = given != null && isSet(given) ? given.strip() : MachineName.find();
         if (!name.matches("[A-Za-z0-9._:-]{1,200}")) {
             throw Problem.invalid(
                     "The node's name is %s. Set boltmem.node to 1 to 200 letters, digits and ._:-", Text.quote(name));
         }
         return name;
-    }
-
-    /** A machine with no host name calls itself "(none)". */
-    private static String defaultNodeName() {
-        String name = Os.hostName().replaceFirst("\\.local$", "").replaceAll("[^A-Za-z0-9._:-]", "");
-        return name.isEmpty() ? "localhost" : name;
     }
 
     private static @Nullable Peering peering(BoltmemProperties properties) {
@@ -164,21 +160,31 @@ public record Settings(
         }
         long message = powerOfTwo(
                 "boltmem.rdma.message-size", given.messageSize(), LinkProtocol.FRAME_BYTES, MAX_MESSAGE_BYTES);
+        String clearPosted = given.clearPosted().toLowerCase(Locale.ROOT);
+        if (!List.of("destroy", "drain").contains(clearPosted)) {
+            throw Problem.invalid(
+                    "boltmem.rdma.clear-posted must be destroy or drain, not %s.", Text.quote(clearPosted));
+        }
+        long leastWindow = Math.max(2 * message, Slab.PAGE_BYTES);
         LinkSettings link = new LinkSettings(
                 isSet(given.library()) ? requireNonNull(given.library()) : VerbsDevice.platformLibrary(),
-                powerOfTwo(
-                        "boltmem.rdma.window", given.window(), Math.max(2 * message, Slab.PAGE_BYTES), 16 * Sizes.MIB),
+                (int) message,
+                isSet(given.window())
+                        ? powerOfTwo("boltmem.rdma.window", requireNonNull(given.window()), leastWindow, 16 * Sizes.MIB)
+                        : null,
                 powerOfTwo("boltmem.rdma.extent-size", given.extentSize(), Slab.PAGE_BYTES, 2 * Sizes.GIB),
-                given.maxMrs() == null
-                        ? Long.MAX_VALUE
-                        : between("boltmem.rdma.max-mrs", given.maxMrs(), 1, Long.MAX_VALUE),
+                given.maxMrs() == null ? null : between("boltmem.rdma.max-mrs", given.maxMrs(), 1, Long.MAX_VALUE),
+                isSet(given.maxWired())
+                        ? sizeOrZero("boltmem.rdma.max-wired", requireNonNull(given.maxWired()))
+                        : Os.wiredLimit() / 2,
                 millis("boltmem.rdma.stall-timeout", given.stallTimeout()),
-                millis("boltmem.rdma.keep-alive", given.keepAlive()));
+                millis("boltmem.rdma.keep-alive", given.keepAlive()),
+                millis("boltmem.rdma.quiet-time", given.quietTime()),
+                clearPosted.equals("drain"));
         return new RdmaSettings(
                 given.enabled(),
                 given.devices().stream().filter(Settings::isSet).toList(),
                 !queuePair.equals("uc"),
-                (int) message,
                 (int) between("boltmem.rdma.max-attempts", given.maxAttempts(), 1, 1000),
                 millis("boltmem.rdma.start-timeout", given.startTimeout()),
                 link);

@@ -5,6 +5,7 @@ import dev.boltmem.doctor.check.LinuxGpus;
 import dev.boltmem.doctor.check.LocalNetworkPrivacy;
 import dev.boltmem.doctor.check.MacGpus;
 import dev.boltmem.doctor.check.MacSetup;
+import dev.boltmem.doctor.check.MachineQuestions;
 import dev.boltmem.doctor.check.PeerCheck;
 import dev.boltmem.doctor.check.PortClaims;
 import dev.boltmem.doctor.check.RdmaSurvey;
@@ -46,17 +47,23 @@ final class Doctor {
         if (mac) {
             setUp.add(macSetup.thunderboltBridge());
             setUp.add(macSetup.idleSleep());
+            setUp.add(HostSetup.wired(Os.wiredLimit(), Os.wirableBytes()));
             setUp.add(LocalNetworkPrivacy.check(settings.home(), settings.systemRoot(), broker));
         }
         setUp.add(HostSetup.memlock(Os.memlockLimit(), rdma.hasDevices() && !mac && Os.userId() != 0));
         setUp.add(HostSetup.openFiles(Os.openFileLimit()));
 
-        return Report.of(List.of(
+        List<Section> sections = new ArrayList<>(List.of(
                 new Section("memory", "Memory that ibv_reg_mr accepts", registered.memoryKinds()),
                 new Section("triple", "One 64 MiB mapping as MR, Metal buffer and IOSurface", registered.triple()),
                 new Section("dmabuf", "dma-buf", registered.dmabuf()),
                 new Section("setup", "Set-up", setUp),
                 new Section("gpus", "External GPUs", mac ? MacGpus.find(tools) : LinuxGpus.find(settings.systemRoot())),
                 new Section("peer", "Transfers with a peer", PeerCheck.run(settings))));
+        if (settings.reporting()) {
+            sections.add(
+                    new Section("open", "The checksum and MLX", new MachineQuestions(settings, tools, probes).ask()));
+        }
+        return Report.of(sections);
     }
 }

@@ -5,13 +5,19 @@ import dev.boltmem.client.ConnectOptions;
 import dev.boltmem.common.Json;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Sizes;
+import dev.boltmem.common.Text;
 import dev.boltmem.doctor.check.Settings;
 import dev.boltmem.doctor.report.Report;
+import dev.boltmem.doctor.report.ReportFile;
 import dev.boltmem.doctor.report.TextReport;
+import java.io.IOException;
 import java.io.PrintWriter;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -43,6 +49,18 @@ public final class DoctorCommand implements Callable<Integer> {
             paramLabel = "NODE",
             description = "Send a region to this peer and back, and check it. For speeds, see `boltmem bench`.")
     private @Nullable String peer;
+
+    @Option(
+            names = "--report",
+            paramLabel = "FILE",
+            description = "Also ask what only a Mac can answer, and write it all to a file that has no secret in it.")
+    private @Nullable Path reportFile;
+
+    @Option(
+            names = "--python",
+            paramLabel = "PATH",
+            description = "The Python with MLX, for --report. Default: python3.")
+    private String python = "python3";
 
     @Option(names = "--size", paramLabel = "SIZE", description = "That region's size. Default: 256MiB.")
     private String size = "256MiB";
@@ -110,6 +128,9 @@ public final class DoctorCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
+        if (reportFile != null) {
+            checkWritable(reportFile.toAbsolutePath());
+        }
         Report report = examine();
         PrintWriter out = spec.commandLine().getOut();
         if (json) {
@@ -121,7 +142,48 @@ public final class DoctorCommand implements Callable<Integer> {
             TextReport.print(report, out);
         }
         out.flush();
+        if (reportFile != null) {
+            write(report, reportFile);
+        }
         return report.ok() ? 0 : 1;
+    }
+
+    /** Before the measuring, which takes a while. */
+    private void checkWritable(Path file) {
+        Path folder = file.resolveSibling(".");
+        if (Files.isDirectory(file) || !Files.isWritable(Files.exists(file) ? file : folder)) {
+            throw mistake("--report needs a file that can be written, in a folder that exists, and not " + file + ".");
+        }
+    }
+
+    private void write(Report report, Path file) {
+        Map<String, String> hidden = new LinkedHashMap<>();
+        hidden.put(tokenOrEmpty(), "[hidden]");
+        hidden.put(home() + "/", "~/");
+        hidden.keySet().removeAll(List.of("", "//"));
+        try {
+            ReportFile.write(file, report, hidden);
+        } catch (IOException failure) {
+            throw mistake("Cannot write " + file + ": " + Text.causeOf(failure) + ".");
+        }
+        spec.commandLine().getErr().println("Wrote " + file + ".");
+    }
+
+    private String tokenOrEmpty() {
+        return Objects.requireNonNullElse(givenOr(token, "BOLTMEM_TOKEN"), "");
+    }
+
+    private Path home() {
+        return Path.of(environment.getOrDefault("HOME", System.getProperty("user.home")));
+    }
+
+    private Map<String, String> clientEnvironment() {
+        Map<String, String> variables =
+                new HashMap<>(Map.of("BOLTMEM_URL", brokerUrl(), "BOLTMEM_TOKEN", tokenOrEmpty()));
+        if (caFile != null) {
+            variables.put("BOLTMEM_CA_FILE", caFile.toString());
+        }
+        return variables;
     }
 
     private Report examine() {
@@ -141,13 +203,16 @@ public final class DoctorCommand implements Callable<Integer> {
                 deviceNames(),
                 frameworkRoot,
                 systemRoot,
-                Path.of(environment.getOrDefault("HOME", System.getProperty("user.home"))),
+                home(),
                 environment.getOrDefault("PATH", ""),
                 brokerUrl(),
                 connection(),
                 peer,
                 peerBytes(),
-                Duration.ofSeconds(timeoutSeconds));
+                Duration.ofSeconds(timeoutSeconds),
+                reportFile != null,
+                python,
+                clientEnvironment());
     }
 
     private @Nullable String givenOr(@Nullable String given, String variable) {
@@ -172,7 +237,7 @@ public final class DoctorCommand implements Callable<Integer> {
     private ConnectOptions connection() {
         ConnectOptions options = ConnectOptions.defaults()
                 .url(brokerUrl())
-                .token(Objects.requireNonNullElse(givenOr(token, "BOLTMEM_TOKEN"), ""))
+                .token(tokenOrEmpty())
                 .local(false)
                 .timeout(Duration.ofSeconds(timeoutSeconds));
         return caFile == null ? options : options.caFile(caFile);

@@ -6,7 +6,7 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.io.IOException;
 
-/** Wraps each slab in an IOSurface. */
+/** Wraps each slab in an IOSurface. That takes a private key, which any release of macOS may change. */
 public final class IoSurfaceRegistrar extends FrameworkRegistrar {
     @Schema(name = "IoSurfaceRegistration")
     public record Details(long id, long offset) {}
@@ -14,8 +14,13 @@ public final class IoSurfaceRegistrar extends FrameworkRegistrar {
     @Schema(name = "IoSurfaceDevice")
     public record Report(int slabs) {}
 
-    public IoSurfaceRegistrar(String frameworkRoot, MeterRegistry meters) {
-        super("iosurface", meters, () -> new Surfaces(AppleFrameworks.openIoSurfaces(frameworkRoot)));
+    public IoSurfaceRegistrar(boolean enabled, String frameworkRoot, MeterRegistry meters) {
+        super("iosurface", meters, () -> {
+            if (!enabled) {
+                throw new IOException("IOSurface is switched off by boltmem.gpu.iosurface.");
+            }
+            return new Surfaces(AppleFrameworks.openIoSurfaces(frameworkRoot));
+        });
     }
 
     private record Surfaces(IoSurfaces api) implements Framework {

@@ -32,7 +32,7 @@ public final class Peer {
     /** Opens further connections of the session. Only the side that dialled can, as the other may be unreachable. */
     @FunctionalInterface
     interface StreamDialer {
-        NativeSocket dial(String purpose) throws IOException;
+        NativeSocket dial(@Nullable Cable over, String purpose) throws IOException;
     }
 
     /** Where the other node is. Only the side of a direct session that dialled has a dialer. */
@@ -66,8 +66,10 @@ public final class Peer {
     private final CompletableFuture<Void> ready = new CompletableFuture<>();
     private final List<Link> links = new CopyOnWriteArrayList<>();
     private final List<Runnable> linkListeners = new CopyOnWriteArrayList<>();
+    private final List<Runnable> cableListeners = new CopyOnWriteArrayList<>();
     private final Map<String, BiConsumer<String, NativeSocket>> streamHandlers = new ConcurrentHashMap<>();
     private volatile String whyNoRdma = "The two nodes have not compared their RDMA ports yet.";
+    private volatile @Nullable Cable dataCable;
     private volatile long lastHeardNanos;
 
     Peer(Hello hello, Location location, Rpc rpc, Clock clock) {
@@ -166,9 +168,14 @@ public final class Peer {
 
     /** Opens an authenticated connection, which the other side hands to its handler for that kind. May block. */
     public NativeSocket open(String kind, String detail) throws IOException {
+        return open(null, kind, detail);
+    }
+
+    /** The side that dialled tries the cable first. */
+    public NativeSocket open(@Nullable Cable over, String kind, String detail) throws IOException {
         StreamDialer dialer = location.dialer();
         if (dialer != null) {
-            return dialer.dial(kind + ":" + detail);
+            return dialer.dial(over, kind + ":" + detail);
         }
         long number = lastCallBack.incrementAndGet();
         CompletableFuture<NativeSocket> awaited = new CompletableFuture<>();
@@ -235,6 +242,20 @@ public final class Peer {
 
     public void onLinksChanged(Runnable listener) {
         linkListeners.add(listener);
+    }
+
+    /** The cable that TCP data should take, if any. The session never moves to it, so it outlives a pull. */
+    public @Nullable Cable dataCable() {
+        return dataCable;
+    }
+
+    public void setDataCable(@Nullable Cable cable) {
+        dataCable = cable;
+        cableListeners.forEach(Runnable::run);
+    }
+
+    public void onDataCableChanged(Runnable listener) {
+        cableListeners.add(listener);
     }
 
     /** Why there is no RDMA link at all, up or down. */

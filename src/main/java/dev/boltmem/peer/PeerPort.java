@@ -78,7 +78,9 @@ public final class PeerPort implements AutoCloseable {
             Hello theirs = handshake.dial(socket, hello(session, Hello.CONTROL));
             String address = new PeerAddress(to.getAddress().getHostAddress(), to.getPort()).toString();
             admission.settle(
-                    socket, theirs, new Peer.Location(address, true, purpose -> dialStream(to, session, purpose)));
+                    socket,
+                    theirs,
+                    new Peer.Location(address, true, (over, purpose) -> dialStream(over, to, theirs, purpose)));
             return theirs.node();
         } catch (IOException failure) {
             socket.close();
@@ -105,10 +107,25 @@ public final class PeerPort implements AutoCloseable {
         return hello(dialer.session(), dialer.purpose());
     }
 
-    private NativeSocket dialStream(InetSocketAddress to, String session, String purpose) throws IOException {
-        NativeSocket socket = NativeSocket.connect(to, CONNECT_TIMEOUT_MS);
+    private NativeSocket dialStream(@Nullable Cable over, InetSocketAddress to, Hello peer, String purpose)
+            throws IOException {
+        if (over != null) {
+            try {
+                InetSocketAddress end = new InetSocketAddress(over.remote(), peer.peerPort());
+                return greet(NativeSocket.connectThrough(over.interfaceName(), end, CONNECT_TIMEOUT_MS), peer, purpose);
+            } catch (IOException failure) {
+                LOG.debug("No stream to {} over {}: {}", peer.node(), over, failure.getMessage());
+            }
+        }
+        return greet(NativeSocket.connect(to, CONNECT_TIMEOUT_MS), peer, purpose);
+    }
+
+    private NativeSocket greet(NativeSocket socket, Hello peer, String purpose) throws IOException {
         try {
-            handshake.dial(socket, hello(session, purpose));
+            Hello answer = handshake.dial(socket, hello(peer.session(), purpose));
+            if (!answer.node().equals(peer.node())) {
+                throw new IOException("that address now belongs to " + answer.node());
+            }
             return socket;
         } catch (IOException failure) {
             socket.close();

@@ -26,6 +26,11 @@ public final class NativeListener implements AutoCloseable {
         return new NativeListener(bm_tcp_listen(ip, ip.length, NativeSocket.scopeOf(address), address.getPort()));
     }
 
+    /** Whether a live socket has this path, however busy it is. If not, the file is stale. */
+    public static boolean isBound(Path path) throws IOException {
+        return Shim.check(bm_unix_is_bound(path.toString()), "connect") != 0;
+    }
+
     public int port() throws IOException {
         int port = bm_local_port(descriptor.acquire());
         descriptor.release();
@@ -54,6 +59,8 @@ public final class NativeListener implements AutoCloseable {
     }
 
     private static native int bm_unix_listen(String path);
+
+    private static native int bm_unix_is_bound(String path);
 
     private static native int bm_tcp_listen(byte[] ip, int ipSize, int scope, int port);
 

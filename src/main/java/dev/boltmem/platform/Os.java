@@ -31,6 +31,16 @@ public final class Os {
         return bm_memory_under_pressure() != 0;
     }
 
+    /** What all processes together may wire on macOS, in bytes; {@link Long#MAX_VALUE} elsewhere. */
+    public static long wiredLimit() {
+        return bm_wired_limit();
+    }
+
+    /** How much more of {@link #wiredLimit} is free. */
+    public static long wirableBytes() {
+        return bm_wired_limit() - bm_wired_bytes();
+    }
+
     /** In bytes. Linux counts a slab as a file. */
     static long fileSizeLimit() {
         return bm_file_size_limit();
@@ -44,7 +54,7 @@ public final class Os {
         bm_forbid_core_dumps();
     }
 
-    /** Lets another thread run, if one is waiting for this processor. */
+    /** Lets another thread run, if one is waiting for this processor. It does nothing on macOS, where it could sleep. */
     public static void yieldProcessor() {
         bm_yield();
     }
@@ -59,6 +69,10 @@ public final class Os {
     private static native long bm_user_id();
 
     private static native long bm_memlock_limit();
+
+    private static native long bm_wired_limit();
+
+    private static native long bm_wired_bytes();
 
     private static native int bm_memory_under_pressure();
 

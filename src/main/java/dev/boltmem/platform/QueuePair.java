@@ -24,6 +24,7 @@ public final class QueuePair {
     private final ByteBuffer completions =
             ByteBuffer.allocateDirect(POLLED_AT_ONCE * COMPLETION_BYTES).order(ByteOrder.nativeOrder());
     private final long completionsAddress = RawMemory.addressOf(completions);
+    private int posted;
 
     QueuePair(long context, long protectionDomain, boolean reliable, int depth) throws IOException {
         this.reliable = reliable ? 1 : 0;
@@ -75,15 +76,24 @@ public final class QueuePair {
 
     public void postSend(long id, long address, int length, long lkey) throws IOException {
         Shim.check(bm_verbs_post_send(handle, id, address, length, (int) lkey), "ibv_post_send");
+        posted++;
     }
 
     public void postReceive(long id, long address, int length, long lkey) throws IOException {
         Shim.check(bm_verbs_post_receive(handle, id, address, length, (int) lkey), "ibv_post_recv");
+        posted++;
     }
 
     /** Returns how many completions there are. Each can be read by its index until the next poll. */
     public int poll() throws IOException {
-        return Shim.check(bm_verbs_poll(completionQueue, completionsAddress, POLLED_AT_ONCE), "ibv_poll_cq");
+        int count = Shim.check(bm_verbs_poll(completionQueue, completionsAddress, POLLED_AT_ONCE), "ibv_poll_cq");
+        posted -= count;
+        return count;
+    }
+
+    /** Whether any request's completion has yet to be polled. */
+    public boolean hasPosted() {
+        return posted > 0;
     }
 
     public long completedId(int index) {
@@ -99,9 +109,19 @@ public final class QueuePair {
         return completions.getInt(index * COMPLETION_BYTES + 12);
     }
 
-    /** Once this returns, no posted request can touch memory. Not for Thunderbolt, where it may hang. */
-    public void destroy() throws IOException {
+    /** Every posted request then completes, with an error. */
+    public void moveToError() throws NativeException {
+        Shim.check(bm_verbs_to_err(handle), "ibv_modify_qp to ERR");
+    }
+
+    /** Once this returns, no posted request can touch memory. The completion queue is left to the process's exit. */
+    public void destroyQueues() throws IOException {
         Shim.check(bm_verbs_destroy_qp(handle), "ibv_destroy_qp");
+    }
+
+    /** With its completion queue, for a process that lives on. */
+    public void destroy() throws IOException {
+        destroyQueues();
         Shim.check(bm_verbs_destroy_cq(completionQueue), "ibv_destroy_cq");
     }
 
@@ -121,6 +141,8 @@ public final class QueuePair {
             long qp, int reliable, int mtu, int ownGidIndex, int hopLimit, byte[] gid, int lid, int qpNumber, int psn);
 
     private static native int bm_verbs_to_rts(long qp, int reliable, int psn);
+
+    private static native int bm_verbs_to_err(long qp);
 
     private static native int bm_verbs_post_send(long qp, long id, long address, int size, int lkey);
 

@@ -9,14 +9,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * An open verbs device, and its port 1. Only a child process may use this, and only from one thread: Apple's library
- * crashes and hangs. There is no close, because teardown is what hangs; the process exits instead.
+ * crashes and hangs. There is no close, which can hang for good once a link is lost; the process exits instead.
  */
 public final class VerbsDevice {
     public static final int ACCESS_LOCAL_WRITE = 1;
     public static final int ACCESS_REMOTE_WRITE = 2;
     public static final int ACCESS_REMOTE_READ = 4;
 
-    public record Capacity(long queuePairs, long queueDepth, long memoryRegions) {}
+    public record Capacity(long queuePairs, long queueDepth, long memoryRegions, long completions) {}
 
     /** {@code mtu} is the verbs enum: 1 for 256 bytes, up to 5 for 4096. */
     public record Port(boolean active, int mtu, int lid, int gidCount, boolean thunderbolt) {}
@@ -61,9 +61,9 @@ public final class VerbsDevice {
     }
 
     public Capacity capacity() throws IOException {
-        long[] out = new long[3];
+        long[] out = new long[4];
         Shim.check(bm_verbs_query_device(context, out), "ibv_query_device");
-        return new Capacity(out[0], out[1], out[2]);
+        return new Capacity(out[0], out[1], out[2], out[3]);
     }
 
     public Port port() throws IOException {

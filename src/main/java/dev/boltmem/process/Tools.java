@@ -11,6 +11,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
@@ -35,13 +36,20 @@ public final class Tools {
 
     /** Returns its standard output, or fails with a message that names it. */
     public String run(String name, String... arguments) throws IOException {
+        return run(Map.of(), name, arguments);
+    }
+
+    /** With these variables added. */
+    public String run(Map<String, String> environment, String name, String... arguments) throws IOException {
         List<String> command = new ArrayList<>(List.of(arguments));
         command.add(
                 0,
                 find(name)
                         .orElseThrow(() -> new IOException(name + " is not on PATH"))
                         .toString());
-        Process process = new ProcessBuilder(command).start();
+        ProcessBuilder builder = new ProcessBuilder(command);
+        builder.environment().putAll(environment);
+        Process process = builder.start();
         FutureTask<byte[]> output =
                 new FutureTask<>(() -> process.getInputStream().readNBytes(MAX_OUTPUT_BYTES));
         FutureTask<byte[]> errors =
@@ -78,7 +86,7 @@ public final class Tools {
     private Optional<Path> find(String name) {
         return Arrays.stream(searchPath.split(":", -1))
                 .filter(folder -> !folder.isEmpty())
-                .map(folder -> Path.of(folder, name))
+                .map(folder -> Path.of(name.contains("/") ? "" : folder, name))
                 .filter(file -> Files.isRegularFile(file) && Files.isExecutable(file))
                 .findFirst();
     }

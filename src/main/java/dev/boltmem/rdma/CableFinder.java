@@ -40,7 +40,10 @@ final class CableFinder {
                             && Gids.isIpv4(remote.gid()) == Gids.isIpv4(local.gid()))
                     .toList();
             if (local.thunderbolt()) {
-                candidates.addAll(cabledTo(local, alike, interfaces));
+                List<Offer> elsewhere = alike.stream()
+                        .filter(remote -> !isOwn(remote, locals, interfaces))
+                        .toList();
+                candidates.addAll(cabledTo(local, elsewhere, interfaces));
             } else {
                 alike.forEach(remote -> candidates.add(candidate(local, remote, false)));
             }
@@ -60,6 +63,12 @@ final class CableFinder {
             }
         }
         return pairs;
+    }
+
+    /** A second broker on this machine offers our own ports. They answer every probe, but there is no loopback. */
+    private static boolean isOwn(Offer remote, List<Offer> locals, Interfaces interfaces) {
+        return locals.stream().anyMatch(local -> local.gid().equals(remote.gid()))
+                || interfaces.prefixLength(Gids.toAddress(remote.gid())).isPresent();
     }
 
     private static List<Candidate> cabledTo(Offer local, List<Offer> remotes, Interfaces interfaces) {

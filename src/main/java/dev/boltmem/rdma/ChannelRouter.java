@@ -1,7 +1,6 @@
 package dev.boltmem.rdma;
 
 import dev.boltmem.concurrent.Futures;
-import dev.boltmem.concurrent.Threads;
 import dev.boltmem.rdma.process.LinkProtocol;
 import dev.boltmem.wire.Message;
 import dev.boltmem.wire.Op;
@@ -68,7 +67,7 @@ final class ChannelRouter {
 
     /** The process keeps deadlines of its own. This is for when it is stuck in a verbs call. */
     void killIfStuck(long hangTimeoutMs) {
-        if (open.values().stream().anyMatch(channel -> channel.isStuck(hangTimeoutMs))) {
+        if (child.isServing() && open.values().stream().anyMatch(channel -> channel.isStuck(hangTimeoutMs))) {
             child.kill("The link process of " + child.device + " stopped answering in the middle of a transfer.", true);
         }
     }
@@ -80,14 +79,18 @@ final class ChannelRouter {
         return TimeUnit.NANOSECONDS.toSeconds(thunderbolt ? up : lived);
     }
 
-    /** Call when the process has been killed. Waits a while for it to go, since until then a receive can land. */
-    void endAll(String reason) {
+    /** Takes every channel out of use, and lets none be added. */
+    void markAllDown(String reason) {
         synchronized (this) {
             endReason = reason;
         }
+        open.values().forEach(channel -> channel.markDown(reason));
+    }
+
+    /** Waits a while for the process to go, since until then a receive can land. */
+    void settleAll() {
         List<ChannelHandle> all = List.copyOf(open.values());
-        all.forEach(channel -> channel.markDown(reason));
-        if (!Threads.awaitEnd(child.reaped(), LinkChild.REAP_TIMEOUT_MS)) {
+        if (!child.awaitGone()) {
             all.forEach(channel -> channel.failBatchesAfter(child.reaped()));
         }
         Futures.onEnd(child.reaped(), () -> all.forEach(ChannelHandle::settleAll));

@@ -15,14 +15,19 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Finds the RDMA devices to use, or why there are none. */
-record DeviceSearch(List<String> devices, @Nullable String whyNone) {
+/**
+ * Finds the RDMA devices to use.
+ *
+ * @param trouble why there are none, or why a named one is missing
+ * @param worthRepeating whether a later search could find more
+ */
+record DeviceSearch(List<String> devices, @Nullable String trouble, boolean worthRepeating) {
     private static final Path KERNEL_DEVICES = Path.of("/sys/class/infiniband");
 
     static DeviceSearch run(RdmaSettings settings) {
         String library = settings.link().library();
         if (!settings.enabled()) {
-            return none("RDMA is switched off by boltmem.rdma.enabled.");
+            return new DeviceSearch(List.of(), "RDMA is switched off by boltmem.rdma.enabled.", false);
         }
         if (!Os.isMac() && library.equals(VerbsDevice.platformLibrary()) && !kernelHasDevices()) {
             return none("This machine has no RDMA device: " + KERNEL_DEVICES + " is empty. " + remedy());
@@ -31,7 +36,9 @@ record DeviceSearch(List<String> devices, @Nullable String whyNone) {
         try {
             lines = list(library, settings.startTimeoutMs());
         } catch (IOException failure) {
-            return none("The devices of " + library + " could not be listed: " + failure.getMessage() + ".");
+            // Processes that hang in the driver would pile up.
+            String why = "The devices of " + library + " could not be listed: " + failure.getMessage() + ".";
+            return new DeviceSearch(List.of(), why, false);
         }
         List<String> errors = after(DeviceLister.ERROR, lines);
         List<String> present = after(DeviceLister.DEVICE, lines);
@@ -39,8 +46,18 @@ record DeviceSearch(List<String> devices, @Nullable String whyNone) {
             return none((errors.isEmpty() ? library + " lists no device." : "Cannot use verbs: " + errors.get(0) + ".")
                     + " " + remedy());
         }
-        // A named device that is absent still gets a port, whose state then says so.
-        return new DeviceSearch(settings.devices().isEmpty() ? present : settings.devices(), null);
+        return settings.devices().isEmpty()
+                ? new DeviceSearch(present, null, true)
+                : named(settings.devices(), present);
+    }
+
+    private static DeviceSearch named(List<String> wanted, List<String> present) {
+        List<String> found = wanted.stream().filter(present::contains).toList();
+        String missing = String.join(
+                ", ", wanted.stream().filter(name -> !present.contains(name)).toList());
+        String why =
+                "boltmem.rdma.devices names " + missing + ", but there is only " + String.join(", ", present) + ".";
+        return new DeviceSearch(found, missing.isEmpty() ? null : why, !missing.isEmpty());
     }
 
     private static String remedy() {
@@ -50,7 +67,7 @@ record DeviceSearch(List<String> devices, @Nullable String whyNone) {
     }
 
     private static DeviceSearch none(String why) {
-        return new DeviceSearch(List.of(), why);
+        return new DeviceSearch(List.of(), why, true);
     }
 
     private static boolean kernelHasDevices() {

@@ -13,6 +13,7 @@ import dev.boltmem.platform.NativeSocket;
 import dev.boltmem.process.ChildJvm;
 import dev.boltmem.rdma.process.LinkProcess;
 import dev.boltmem.rdma.process.LinkProtocol;
+import dev.boltmem.rdma.process.LinkSettings;
 import dev.boltmem.wire.Op;
 import dev.boltmem.wire.Rpc;
 import java.io.BufferedReader;
@@ -27,9 +28,6 @@ import org.slf4j.LoggerFactory;
 
 /** One run of a port's link process, as the broker sees it. */
 final class LinkChild {
-    /** A process that has not gone this long after SIGKILL is stuck in the kernel. */
-    static final long REAP_TIMEOUT_MS = 5000;
-
     private static final Logger LOG = LoggerFactory.getLogger(LinkChild.class);
     private static final int ACCEPT_STEP_MS = 100;
 
@@ -37,8 +35,11 @@ final class LinkChild {
     final long generation;
     final Rpc rpc;
     private final Process process;
+    private final Timers timers;
     private final CompletableFuture<?> reaped;
     private final AtomicReference<LinkProtocol.@Nullable Exit> exit = new AtomicReference<>();
+    private volatile long teardownTimeoutMs;
+    private volatile long registeredBytes;
 
     LinkChild(String device, long generation, Process process, NativeSocket socket, Timers timers) {
         this.device = device;
@@ -46,7 +47,32 @@ final class LinkChild {
         this.process = process;
         reaped = process.onExit();
         rpc = new Rpc(socket, "The link process of " + device, Code.LINK_FAILED, timers);
-        rpc.on(LinkProtocol.EXIT, words -> exit.compareAndSet(null, words));
+        this.timers = timers;
+    }
+
+    void noteRegistered(long bytes) {
+        registeredBytes = bytes;
+    }
+
+    /** It has said that it is leaving, and is killed only if that takes too long. */
+    void onExit(LinkProtocol.Exit words, LinkSettings settings) {
+        exit.compareAndSet(null, words);
+        teardownTimeoutMs = settings.teardownTimeoutMs(registeredBytes);
+        timers.deadline(reaped, teardownTimeoutMs, () -> kill(words.reason(), words.fault()));
+    }
+
+    private boolean isLeaving() {
+        return teardownTimeoutMs > 0;
+    }
+
+    /** Whether it still reads what it is sent. */
+    boolean isServing() {
+        return !isLeaving() && !rpc.ended().isDone();
+    }
+
+    /** Call once its socket has ended. Returns false if it is stuck in the kernel. */
+    boolean awaitGone() {
+        return Threads.awaitEnd(reaped, teardownTimeoutMs + LinkSettings.exitTimeoutMs(registeredBytes));
     }
 
     /** Starts the process, with its output going to the log. It ends by itself when its standard input closes. */
@@ -96,6 +122,9 @@ final class LinkChild {
 
     /** Makes sure that the process ends, once its socket has, and says why it did. */
     LinkProtocol.Exit finish(Problem socketEnd) {
+        if (isLeaving()) {
+            return requireNonNull(exit.get());
+        }
         // A moment to end by itself, so that a crash is told from a hang.
         boolean endedAlone = exit.get() != null || Threads.awaitEnd(reaped, 500);
         String who = "The link process of " + device;
@@ -112,7 +141,7 @@ final class LinkChild {
     <Q> CompletableFuture<Void> ensure(Op<Q, ?> op, Q request, long timeoutMs) {
         CompletableFuture<Void> done = new CompletableFuture<>();
         Futures.then(rpc.call(op, request, timeoutMs), answered -> done.complete(null), problem -> {
-            if (!rpc.ended().isDone()) {
+            if (isServing()) {
                 kill(problem.detail(), true);
             }
             Futures.onEnd(reaped, () -> done.complete(null));

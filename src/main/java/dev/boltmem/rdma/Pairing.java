@@ -7,6 +7,7 @@ import dev.boltmem.common.Json;
 import dev.boltmem.common.Problem;
 import dev.boltmem.concurrent.Threads;
 import dev.boltmem.link.Sources;
+import dev.boltmem.peer.Cable;
 import dev.boltmem.peer.Peer;
 import dev.boltmem.platform.NativeSocket;
 import dev.boltmem.region.Holds;
@@ -38,12 +39,15 @@ final class Pairing {
     private static final Op<Offers, Message.Empty> OFFERS = Op.notice("rdma.offers", Offers.class);
     private static final String STREAM_KIND = "rdma";
     private static final long PERIOD_MS = 100;
+    private static final long PERIOD_WITHOUT_PORTS_MS = 1000;
     private static final int AGREEMENT_TIMEOUT_MS = 5000;
     private static final long SEARCH_AGAIN_SECONDS = 5;
 
     private final Peer peer;
     private final Context context;
     private final Map<String, RdmaLink> byDevice = new ConcurrentHashMap<>();
+    private final SystemInterfaces interfaces;
+    private final DataCables dataCables;
     private volatile @Nullable Offers theirs;
     private @Nullable Offers lastSent;
     private List<List<Offer>> lastFruitless = List.of();
@@ -52,6 +56,8 @@ final class Pairing {
     Pairing(Peer peer, Context context) {
         this.peer = peer;
         this.context = context;
+        interfaces = new SystemInterfaces(peer.peerPort());
+        dataCables = new DataCables(peer, interfaces, context.clock());
     }
 
     void start() {
@@ -64,7 +70,8 @@ final class Pairing {
         if (context.ports().all().isEmpty()) {
             peer.setWhyNoRdma(context.ports().troubles());
             offer();
-        } else {
+        }
+        if (context.ports().mayHaveAny()) {
             peer.whenReady(() -> Threads.start("pair-" + peer.node(), this::keepPairing));
         }
     }
@@ -77,9 +84,11 @@ final class Pairing {
                 explain(other);
                 if (peer.isDialer()) {
                     pair(ours.ports(), other.ports());
+                    dataCables.update();
                 }
             }
-        } while (peer.isAlive() && Threads.sleep(PERIOD_MS));
+        } while (peer.isAlive()
+                && Threads.sleep(context.ports().all().isEmpty() ? PERIOD_WITHOUT_PORTS_MS : PERIOD_MS));
     }
 
     private Offers offer() {
@@ -124,7 +133,7 @@ final class Pairing {
         if (situation.equals(lastFruitless) && now - lastSearchNanos < TimeUnit.SECONDS.toNanos(SEARCH_AGAIN_SECONDS)) {
             return;
         }
-        List<CableFinder.Pair> pairs = CableFinder.match(ours, other, new SystemInterfaces(peer.peerPort()));
+        List<CableFinder.Pair> pairs = CableFinder.match(ours, other, interfaces);
         lastFruitless = pairs.isEmpty() ? situation : List.of();
         lastSearchNanos = now;
         for (CableFinder.Pair pair : pairs) {
@@ -143,9 +152,14 @@ final class Pairing {
                 pair.remote().device(),
                 pair.remote().generation(),
                 pair.local().reliable() && pair.remote().reliable());
+        // Credit on the listed address, which may be Wi-Fi, would hold the cable to a fraction of its rate.
+        Cable cable = interfaces.cableOf(pair);
+        if (cable != null) {
+            dataCables.add(link, cable);
+        }
         NativeSocket sideChannel = null;
         try {
-            sideChannel = peer.open(STREAM_KIND, Json.MAPPER.writeValueAsString(proposal));
+            sideChannel = peer.open(cable, STREAM_KIND, Json.MAPPER.writeValueAsString(proposal));
             // No queue pair is made until the peer has agreed, since on Thunderbolt a wasted one costs a restart.
             sideChannel.read(1, AGREEMENT_TIMEOUT_MS);
             link.connect(sideChannel, proposal.reliable());

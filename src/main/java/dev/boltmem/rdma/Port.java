@@ -4,10 +4,12 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.boltmem.concurrent.Threads;
 import dev.boltmem.concurrent.Timers;
 import dev.boltmem.memory.RegistrationMetrics;
+import dev.boltmem.memory.Slab;
 import dev.boltmem.platform.NativeListener;
 import dev.boltmem.platform.NativeSocket;
 import dev.boltmem.rdma.process.Gids;
 import dev.boltmem.rdma.process.LinkProtocol;
+import dev.boltmem.rdma.process.LinkSettings;
 import dev.boltmem.wire.Message;
 import io.micrometer.core.instrument.Clock;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -15,6 +17,7 @@ import io.swagger.v3.oas.annotations.media.Schema;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Collection;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -68,15 +71,26 @@ public final class Port {
     private volatile @Nullable Process process;
     private volatile Outage outage;
     private volatile long generation;
+    private volatile boolean thunderbolt;
     private volatile boolean closed;
     private int failures;
 
-    Port(String device, RdmaSettings settings, RegistrationMetrics registrations, Timers timers, MeterRegistry meters) {
+    Port(
+            String device,
+            RdmaSettings settings,
+            Collection<Slab> slabs,
+            RegistrationMetrics registrations,
+            Timers timers,
+            MeterRegistry meters) {
         this.device = device;
         this.settings = settings;
         this.timers = timers;
         this.clock = timers.clock();
         keys = new PortKeys(registrations, hangTimeoutMs());
+        for (Slab slab : slabs) {
+            // There is no link process yet to wait for.
+            var unused = keys.addSlab(slab);
+        }
         outage = new Outage("starting", "The link process of " + device + " is starting.");
         metrics = new PortMetrics(meters, device, () -> view().mrs(), () -> view().maxMrs());
         supervisor = Threads.start("link-" + device, this::supervise);
@@ -132,7 +146,7 @@ public final class Port {
     /** A second process on a port whose first is stuck would hang too, and the first may still write to memory. */
     private boolean awaitReaped(LinkProtocol.Exit exit) {
         Process old = process;
-        while (old != null && !Threads.awaitEnd(old.onExit(), LinkChild.REAP_TIMEOUT_MS)) {
+        while (old != null && !Threads.awaitEnd(old.onExit(), LinkSettings.exitTimeoutMs(0))) {
             outage = new Outage(
                     "rebootNeeded",
                     exit.reason() + " Process " + old.pid() + " cannot be killed, so " + device + " needs a reboot.");
@@ -153,10 +167,16 @@ public final class Port {
         }
         ChannelRouter channels = new ChannelRouter(child, clock);
         child.rpc.on(LinkProtocol.STATUS, status -> {
+            child.noteRegistered(status.registeredBytes());
+            thunderbolt = status.thunderbolt();
             running = new Running(child, channels, status);
             if (status.state() != LinkProtocol.PortState.STARTING) {
                 settled.complete(null);
             }
+        });
+        child.rpc.on(LinkProtocol.EXIT, words -> {
+            child.onExit(words, settings.link());
+            withdraw(channels, words.reason());
         });
         child.rpc.tell(LinkProtocol.START, new LinkProtocol.Start(device, settings.link()));
         keys.attach(child);
@@ -165,12 +185,17 @@ public final class Port {
         child.rpc.run((int) settings.startTimeoutMs(), (int) hangTimeoutMs());
         watchdog.cancel();
         LinkProtocol.Exit exit = child.finish(child.rpc.ended().join());
-        outage = new Outage("restarting", exit.reason());
+        withdraw(channels, exit.reason());
+        channels.settleAll();
+        return exit;
+    }
+
+    private void withdraw(ChannelRouter channels, String reason) {
+        outage = new Outage("restarting", reason);
         running = null;
         keys.forgetKeys();
         failures = channels.longestUpSeconds() >= PROVEN_SECONDS ? 0 : failures;
-        channels.endAll(exit.reason());
-        return exit;
+        channels.markAllDown(reason);
     }
 
     private LinkChild start() throws IOException {
@@ -240,8 +265,7 @@ public final class Port {
                 status.maxQueuePairs());
     }
 
-    /** Kills the link process: it has nothing to save, and teardown is what hangs. */
-    /** Completes when the link process has gone. */
+    /** Completes when the link process has gone. On Thunderbolt it is asked to, so that it leaves in order. */
     CompletableFuture<?> stop() {
         closed = true;
         supervisor.interrupt();
@@ -249,7 +273,18 @@ public final class Port {
         if (last == null) {
             return CompletableFuture.completedFuture(null);
         }
-        last.toHandle().destroyForcibly();
+        if (thunderbolt) {
+            last.toHandle().destroy();
+        } else {
+            kill();
+        }
         return last.onExit();
+    }
+
+    void kill() {
+        Process last = process;
+        if (last != null) {
+            last.toHandle().destroyForcibly();
+        }
     }
 }

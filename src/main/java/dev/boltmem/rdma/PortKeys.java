@@ -34,7 +34,7 @@ final class PortKeys {
         wanted.values().forEach(request -> started.rpc.tell(LinkProtocol.REGISTER, request));
     }
 
-    /** The keys died with the process's socket. It stays the one to wait for until {@link #attach} is called again. */
+    /** The process is ending, and its keys with it. It stays the one to wait for until {@link #attach} is called again. */
     synchronized void forgetKeys() {
         keys.clear();
         firstReports.values().forEach(report -> report.complete(null));
@@ -79,7 +79,7 @@ final class PortKeys {
     synchronized CompletableFuture<Void> add(LinkProtocol.Register request) {
         wanted.put(request.id(), request);
         CompletableFuture<Void> report = new CompletableFuture<>();
-        if (child == null || child.rpc.ended().isDone()) {
+        if (child == null || !child.isServing()) {
             report.complete(null);
         } else {
             firstReports.put(request.id(), report);

@@ -44,7 +44,7 @@ final class RdmaLink implements Link {
         this.port = port;
         this.remoteDevice = remoteDevice;
         this.context = context;
-        maxMessageBytes = context.ports().settings.messageBytes();
+        maxMessageBytes = context.ports().settings.link().messageBytes();
         notBeforeNanos = context.clock().monotonicTime();
     }
 

@@ -14,7 +14,6 @@ public record RdmaSettings(
         boolean enabled,
         List<String> devices,
         boolean reliable,
-        int messageBytes,
         int maxAttempts,
         long startTimeoutMs,
         LinkSettings link) {}

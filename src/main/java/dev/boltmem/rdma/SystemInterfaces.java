@@ -1,7 +1,9 @@
 package dev.boltmem.rdma;
 
+import dev.boltmem.peer.Cable;
 import dev.boltmem.platform.NativeException;
 import dev.boltmem.platform.NativeSocket;
+import dev.boltmem.rdma.process.Gids;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -33,13 +35,38 @@ record SystemInterfaces(int peerPort) implements CableFinder.Interfaces {
             return false;
         }
         try {
-            NativeSocket.connectThrough(owner.getName(), new InetSocketAddress(remote, peerPort), CONNECT_TIMEOUT_MS)
-                    .close();
+            knock(new Cable(owner.getName(), remote));
             return true;
         } catch (IOException failure) {
             // A refusal is an answer too: the peer may listen on another of its addresses.
             return failure instanceof NativeException call && call.is("ECONNREFUSED");
         }
+    }
+
+    /** The pair's own addresses, if the peer's port takes connections there. */
+    @Nullable
+    Cable cableOf(CableFinder.Pair pair) {
+        NetworkInterface owner = owner(Gids.toAddress(pair.local().gid()));
+        if (owner == null || !pair.local().thunderbolt()) {
+            return null;
+        }
+        Cable cable = new Cable(owner.getName(), Gids.toAddress(pair.remote().gid()));
+        return connects(cable) ? cable : null;
+    }
+
+    boolean connects(Cable cable) {
+        try {
+            knock(cable);
+            return true;
+        } catch (IOException failure) {
+            return false;
+        }
+    }
+
+    private void knock(Cable cable) throws IOException {
+        InetSocketAddress end = new InetSocketAddress(cable.remote(), peerPort);
+        NativeSocket.connectThrough(cable.interfaceName(), end, CONNECT_TIMEOUT_MS)
+                .close();
     }
 
     private static @Nullable NetworkInterface owner(InetAddress local) {

@@ -44,15 +44,16 @@ public final class VerbsRegistrar implements Registrar, RemoteAccess {
 
     @Override
     public void register(Slab slab) {
-        if (ports.all().isEmpty()) {
+        List<Port> all = ports.add(slab);
+        if (all.isEmpty()) {
             ports.registrations.record(RegistrationMetrics.Outcome.UNAVAILABLE, 0);
         }
-        await(onEach(ports.all(), port -> port.keys.addSlab(slab)));
+        await(onEach(all, port -> port.keys.addSlab(slab)));
     }
 
     @Override
     public void unregister(Slab slab) {
-        await(onEach(ports.all(), port -> port.keys.removeSlab(slab)));
+        await(onEach(ports.remove(slab), port -> port.keys.removeSlab(slab)));
     }
 
     @Override

@@ -2,12 +2,19 @@ package dev.boltmem.service;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.boltmem.common.Folders;
 import dev.boltmem.concurrent.Threads;
 import dev.boltmem.process.Tools;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.FileOwnerAttributeView;
+import java.nio.file.attribute.UserPrincipal;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 
 /** A LaunchDaemon on macOS. Local Network privacy would keep a LaunchAgent from its peers. */
 public final class Launchd implements ServiceManager {
@@ -28,19 +35,28 @@ public final class Launchd implements ServiceManager {
         return root.resolve("Library/LaunchDaemons/" + LABEL + ".plist");
     }
 
-    private Path log() {
+    /** For what the JVM itself prints. launchd never rotates it, so the broker's own log is another file. */
+    private Path output() {
         return root.resolve("Library/Logs/boltmem.log");
+    }
+
+    private Path log() {
+        return root.resolve("Library/Logs/boltmem/broker.log");
     }
 
     @Override
     public String describe(Job job) {
         String command = job.command().stream().map(Launchd::string).collect(joining("\n    "));
-        String environment = job.environment().entrySet().stream()
+        Map<String, String> variables = new TreeMap<>(job.environment());
+        variables.put("LOGGING_FILE_NAME", log().toString());
+        variables.put("LOGGING_THRESHOLD_CONSOLE", "OFF");
+        variables.put("LOGGING_LOGBACK_ROLLINGPOLICY_TOTALSIZECAP", "100MB");
+        String environment = variables.entrySet().stream()
                 .map(variable -> "<key>" + variable.getKey() + "</key>" + string(variable.getValue()))
                 .collect(joining("\n    "));
         // Only a daemon with no UserName is known to be exempt from Local Network privacy.
         String user = job.user().equals("root") ? "" : "\n  <key>UserName</key>" + string(job.user());
-        String log = string(log().toString());
+        String log = string(output().toString());
         return """
                 <?xml version="1.0" encoding="UTF-8"?>
                 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
@@ -75,9 +91,16 @@ public final class Launchd implements ServiceManager {
     /** The job's user cannot make a file in the folder of logs. */
     @Override
     public void prepare(Job job) throws IOException {
-        Files.write(log(), new byte[0], StandardOpenOption.CREATE, StandardOpenOption.APPEND);
-        Files.setOwner(
-                log(), root.getFileSystem().getUserPrincipalLookupService().lookupPrincipalByName(job.user()));
+        UserPrincipal user =
+                root.getFileSystem().getUserPrincipalLookupService().lookupPrincipalByName(job.user());
+        Files.setOwner(Folders.create(log().resolveSibling(".").normalize()), user);
+        for (Path file : List.of(output(), log())) {
+            // Its user could have put a link there, which root must not follow.
+            Files.newByteChannel(file, StandardOpenOption.CREATE, StandardOpenOption.APPEND, LinkOption.NOFOLLOW_LINKS)
+                    .close();
+            Files.getFileAttributeView(file, FileOwnerAttributeView.class, LinkOption.NOFOLLOW_LINKS)
+                    .setOwner(user);
+        }
     }
 
     @Override
@@ -118,6 +141,14 @@ public final class Launchd implements ServiceManager {
 
     @Override
     public String logCommand() {
-        return "tail " + log();
+        return "tail " + log() + " " + output();
+    }
+
+    @Override
+    public String advice(Job job) {
+        return job.user().equals("root")
+                ? ""
+                : " macOS may keep a daemon that is not root from the local network. If peers show \"No route to host\","
+                        + " `boltmem doctor` gives the remedy.";
     }
 }

@@ -21,4 +21,9 @@ public interface ServiceManager {
 
     /** The command that shows the broker's log. */
     String logCommand();
+
+    /** What its installer should know of a job that runs, after a space; or nothing. */
+    default String advice(Job job) {
+        return "";
+    }
 }

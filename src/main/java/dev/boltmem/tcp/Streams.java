@@ -1,16 +1,19 @@
 package dev.boltmem.tcp;
 
 import dev.boltmem.concurrent.Threads;
+import dev.boltmem.peer.Cable;
 import dev.boltmem.peer.Peer;
 import dev.boltmem.platform.NativeSocket;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -46,7 +49,8 @@ final class Streams {
     private void keepDialling(String slot) {
         while (peer.isAlive()) {
             try {
-                use(slot, peer.open(KIND, slot));
+                Cable over = peer.dataCable();
+                use(slot, peer.open(over, KIND, slot), over);
             } catch (IOException failure) {
                 LOG.debug("Cannot open a stream to {}: {}", peer.node(), failure.getMessage());
             }
@@ -57,18 +61,19 @@ final class Streams {
     void accept(String slot, NativeSocket socket) {
         Matcher parts = SLOT.matcher(slot);
         if (parts.matches() && Integer.parseInt(parts.group(2)) < TcpService.MAX_STREAMS) {
-            Threads.start("tcp-" + peer.node(), () -> use(slot, socket));
+            Threads.start("tcp-" + peer.node(), () -> use(slot, socket, null));
         } else {
             socket.close();
         }
     }
 
-    private void use(String slot, NativeSocket socket) {
+    private void use(String slot, NativeSocket socket, @Nullable Cable over) {
         NativeSocket replaced = bySlot.put(slot, socket);
         if (replaced != null) {
             replaced.close();
         }
-        BooleanSupplier current = () -> peer.isAlive() && socket.equals(bySlot.get(slot));
+        BooleanSupplier current =
+                () -> peer.isAlive() && socket.equals(bySlot.get(slot)) && Objects.equals(over, peer.dataCable());
         try (socket) {
             if (slot.startsWith(TO_DIALER) == peer.isDialer()) {
                 link.fetchOver(socket, current);
@@ -82,6 +87,7 @@ final class Streams {
         }
     }
 
+    /** While the session lasts, they are dialled again. */
     void close() {
         bySlot.values().forEach(NativeSocket::close);
     }

@@ -35,6 +35,7 @@ public final class TcpService implements PeerService {
             link.failQueued();
         });
         if (peer.isDialer()) {
+            peer.onDataCableChanged(connections::close);
             peer.whenReady(() -> connections.keepDialling(streams));
         } else {
             peer.acceptStreams(Streams.KIND, connections::accept);

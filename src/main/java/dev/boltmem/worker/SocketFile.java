@@ -3,9 +3,7 @@ package dev.boltmem.worker;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.boltmem.platform.NativeException;
 import dev.boltmem.platform.NativeListener;
-import dev.boltmem.platform.NativeSocket;
 import dev.boltmem.platform.Os;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -135,17 +133,17 @@ public final class SocketFile implements AutoCloseable {
         if (((int) Files.getAttribute(path, "unix:mode", LinkOption.NOFOLLOW_LINKS) & TYPE_BITS) != SOCKET_TYPE) {
             throw new IOException(path + " exists and is not a socket. Move it, or set another boltmem.socket");
         }
+        boolean bound;
         try {
-            NativeSocket.connect(path, 1000).close();
-        } catch (NativeException failure) {
-            if (!failure.is("ECONNREFUSED")) {
-                throw new IOException(
-                        "Cannot tell whether a program listens on " + path + ": " + failure.getMessage(), failure);
-            }
-            Files.delete(path);
-            return;
+            bound = NativeListener.isBound(path);
+        } catch (IOException failure) {
+            throw new IOException(
+                    "Cannot tell whether a program listens on " + path + ": " + failure.getMessage(), failure);
         }
-        throw new IOException("Another program is listening on " + path + ". Set another boltmem.socket");
+        if (bound) {
+            throw new IOException("Another program is listening on " + path + ". Set another boltmem.socket");
+        }
+        Files.delete(path);
     }
 
     private static void restrict(Path path, @Nullable String group) throws IOException {

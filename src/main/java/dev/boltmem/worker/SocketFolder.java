@@ -2,6 +2,7 @@ package dev.boltmem.worker;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.boltmem.common.Folders;
 import dev.boltmem.platform.Os;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -23,7 +24,7 @@ record SocketFolder(Path path, int mode, int group, boolean wasPrivate) {
 
     /** Makes the folder if it is missing. */
     static SocketFolder at(Path path) throws IOException {
-        Files.createDirectories(path);
+        Folders.create(path);
         return new SocketFolder(
                 path,
                 (int) Files.getAttribute(path, "unix:mode") & PERMISSION_BITS,
@@ -33,7 +34,7 @@ record SocketFolder(Path path, int mode, int group, boolean wasPrivate) {
 
     /** Makes the folder if it is missing, and refuses one that anybody else could enter or replace. */
     static void makePrivate(Path path) throws IOException {
-        Files.createDirectories(path, OWNER_ONLY);
+        Folders.create(path, OWNER_ONLY);
         if (!isPrivate(path)) {
             throw new IOException(path + " is not a private folder of this user. Remove it, or set boltmem.socket");
         }
@@ -47,7 +48,7 @@ record SocketFolder(Path path, int mode, int group, boolean wasPrivate) {
     }
 
     void restore() throws IOException {
-        Files.createDirectories(Objects.requireNonNullElse(path.getParent(), path));
+        Folders.create(Objects.requireNonNullElse(path.getParent(), path));
         if (wasPrivate) {
             makePrivate(path);
         } else if (!Files.exists(path)) {

@@ -1,11 +1,17 @@
 package dev.boltmem.app;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import dev.boltmem.common.Problem;
+import dev.boltmem.platform.NativeListener;
+import dev.boltmem.platform.NativeSocket;
 import dev.boltmem.testing.TempFolders;
 import dev.boltmem.testing.TestBroker;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -64,6 +70,27 @@ class StartupTest {
             })
     void aRefusalNeverShowsTheSecret(String setting) {
         assertThat(refusal(setting)).contains("boltmem.").doesNotContain("hunter2");
+    }
+
+    @Test
+    void aSocketWhoseBacklogIsFullIsNotStaleAndItsFolderMayBeALink() throws IOException {
+        Path folder = TempFolders.create();
+        Path socket = Files.createSymbolicLink(folder.resolve("link"), folder).resolve("s");
+        List<NativeSocket> waiting = new ArrayList<>();
+        NativeListener other = NativeListener.at(socket);
+        try {
+            assertThatIOException().isThrownBy(() -> {
+                while (true) {
+                    waiting.add(NativeSocket.connect(socket, 100));
+                }
+            });
+            assertThat(refusal("boltmem.socket=" + socket)).contains("Another program is listening");
+        } finally {
+            waiting.forEach(NativeSocket::close);
+            other.close();
+        }
+        TestBroker.start("heir", "boltmem.socket=" + socket).close();
+        TempFolders.delete(folder);
     }
 
     @Test

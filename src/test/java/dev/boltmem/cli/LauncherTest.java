@@ -7,6 +7,7 @@ import dev.boltmem.client.Checkpoints;
 import dev.boltmem.client.Programs;
 import dev.boltmem.client.Relay;
 import dev.boltmem.client.SharedBrokers;
+import dev.boltmem.doctor.Machine;
 import dev.boltmem.testing.Eventually;
 import dev.boltmem.testing.TestBroker;
 import java.io.File;
@@ -64,6 +65,20 @@ class LauncherTest {
     @AfterEach
     void emptyOut() {
         SharedBrokers.emptyOut();
+    }
+
+    @Test
+    void onAMacTheNewestJdkIsFoundWithoutAskingForAVersion() throws Exception {
+        Machine mac = new Machine(folder.resolve("mac"));
+        mac.script("java_home", "[ $# = 0 ] && echo '" + environment.put("JAVA_HOME", "") + "'");
+        mac.script("java", "exit 1");
+        Path script = Path.of(launcher).toRealPath();
+        Path stubs = mac.folder().resolve("bin");
+        Files.writeString(script, Files.readString(script).replaceAll("/usr/(libexec|bin)/java", stubs + "/java"));
+        environment.put("PATH", stubs + File.pathSeparator + environment.get("PATH"));
+
+        assertThat(Programs.run(environment, launcher, "--version").expect(0).out())
+                .startsWith("boltmem ");
     }
 
     @Test

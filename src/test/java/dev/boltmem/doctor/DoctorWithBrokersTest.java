@@ -7,6 +7,8 @@ import static dev.boltmem.doctor.report.Finding.Status.WARNING;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.net.httpserver.HttpServer;
+import dev.boltmem.common.Json;
+import dev.boltmem.doctor.report.Finding;
 import dev.boltmem.testing.Eventually;
 import dev.boltmem.testing.Reply;
 import dev.boltmem.testing.TestBroker;
@@ -21,8 +23,10 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import tools.jackson.databind.JsonNode;
 
 /** Doctor beside real brokers, whose RDMA is the Thunderbolt simulator. */
 class DoctorWithBrokersTest {
@@ -35,7 +39,7 @@ class DoctorWithBrokersTest {
     @BeforeEach
     void buildMachine(@TempDir Path folder) throws IOException {
         machine = new Machine(folder);
-        ports = SimulatedPorts.install(folder, "left", "port rdma_en2 cable=a ip=127.0.0.1");
+        ports = SimulatedPorts.install(folder, "left", "port rdma_en2 cable=a ip=10.77.1.1");
     }
 
     @AfterEach
@@ -47,7 +51,7 @@ class DoctorWithBrokersTest {
     @Test
     void checksEachWayOverRdmaWithoutTouchingTheBrokersPort() throws IOException {
         SimulatedPorts farPorts =
-                SimulatedPorts.install(machine.folder(), "right", "port rdma_en4 cable=a ip=127.0.0.1 lid=2");
+                SimulatedPorts.install(machine.folder(), "right", "port rdma_en4 cable=a ip=10.77.1.2 lid=2");
         TestBroker far = start("far", "boltmem.rdma.library=" + farPorts.library());
         TestBroker near = start("near", "boltmem.rdma.library=" + ports.library(), TestBroker.peersSetting(far));
         near.awaitLinkWith(far, "rdma");
@@ -57,7 +61,7 @@ class DoctorWithBrokersTest {
         run.expect("peer.push", OK, "8.00 MiB over rdma", "GB/s");
         run.expect("peer.pull", OK, "8.00 MiB over rdma", "GB/s");
         run.expect("peer.bytes", OK, "all " + SIZE);
-        run.expect("setup.port.rdma_en2", OK, "the broker says ready", "ffff:7f00:0001");
+        run.expect("setup.port.rdma_en2", OK, "the broker says ready", "ffff:0a4d:0101");
         run.expect("setup.peer.far.rdma_en2", OK);
         run.expect("triple.mr", NOT_MEASURED, "the broker may be using the port");
         near.awaitEmpty();
@@ -72,6 +76,65 @@ class DoctorWithBrokersTest {
         Machine.Run fellBack = doctor("--url=" + near.url(), "--peer=far");
         fellBack.expect("peer.pull", WARNING, "over tcp", "fell back");
         fellBack.expect("peer.bytes", OK);
+    }
+
+    @Test
+    @Tag("long")
+    void aReportAnswersTheOpenQuestionsAndKeepsNoSecret() throws IOException {
+        String token = "a-token-that-only-this-test-uses";
+        SimulatedPorts farPorts =
+                SimulatedPorts.install(machine.folder(), "right", "port rdma_en4 cable=a ip=10.77.1.2 lid=2");
+        TestBroker far = start("far", "boltmem.rdma.library=" + farPorts.library(), "boltmem.rdma.message-size=16KB");
+        TestBroker near = start(
+                "near",
+                "boltmem.rdma.library=" + ports.library(),
+                "boltmem.token=" + token,
+                TestBroker.peersSetting(far));
+        far.awaitLinks("near", "rdma", 1);
+        machine.environment().put("BOLTMEM_TOKEN", token);
+        Path file = machine.folder().resolve("report.json");
+        String[] arguments = {"--url=" + near.url(), "--peer=far", "--report=" + file};
+        machine.script("python3", """
+                case "$3" in
+                open) echo "{\\"outcome\\": \\"PASSED\\", \\"text\\": \\"at $BOLTMEM_URL\\"}" ;;
+                sealed) echo "$BOLTMEM_TOKEN in ${0%/bin/*}/home/venv" >&2; kill -SEGV $$ ;;
+                esac""");
+
+        Machine.Run run = doctor(arguments);
+        run.expect("open.lateRegistration", OK, "rdma_en2 moved bytes");
+        run.expect("open.messages.rdma_en2", WARNING, "4 KiB to 16 KiB");
+        run.expect("open.rate.rdma.from", Finding.Status.INFO, "GB/s");
+        run.expect("open.rate.tcp.to", Finding.Status.INFO, "GB/s");
+        run.expect("open.checksum", OK, "GB/s");
+        run.expect("open.mlx", OK, near.url());
+        run.expect("open.mlxSealed", WARNING, "status 139");
+        assertThat(Files.readString(file))
+                .contains("[hidden] in ~/venv", "open.lateRegistration")
+                .doesNotContain(token, TestBroker.SECRET);
+        assertThat(fieldsOf(Json.MAPPER.readTree(file)))
+                .containsAll(fieldsOf(Json.MAPPER.readTree(Path.of("src/test/resources/doctor-report-v1.json"))));
+
+        ports.inject("late_mr");
+        Files.delete(machine.folder().resolve("bin/python3"));
+        Machine.Run refused = doctor(arguments);
+        refused.expect("open.lateRegistration", WARNING, "refused", "staging");
+        refused.expect("peer.bytes", OK);
+        refused.expect("open.mlx", NOT_MEASURED, "--python");
+        far.awaitEmpty();
+    }
+
+    private static List<String> fieldsOf(JsonNode file) {
+        return Stream.of("", "/report", "/report/sections/0", "/report/sections/0/findings/0")
+                .flatMap(at -> file.at(at).propertyNames().stream().map(name -> at + "/" + name))
+                .toList();
+    }
+
+    @Test
+    void aReportThatCannotBeWrittenIsRefusedFirst() {
+        Machine.Run run = doctor("--report=" + machine.folder().resolve("missing/report.json"));
+        assertThat(run.status()).isEqualTo(2);
+        assertThat(run.err()).contains("--report needs a file that can be written");
+        assertThat(run.out()).isEmpty();
     }
 
     @Test

@@ -11,6 +11,7 @@ import dev.boltmem.platform.MetalDevice;
 import dev.boltmem.platform.Os;
 import dev.boltmem.platform.RawMemory;
 import dev.boltmem.platform.SharedMemory;
+import dev.boltmem.testing.TestBroker;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
@@ -51,6 +52,17 @@ class RegistrarsTest {
         memories.forEach(SharedMemory::close);
         assertThat(doubles.violations()).isEmpty();
         assertThat(doubles.liveObjects()).isEmpty();
+    }
+
+    @Test
+    void iosurfaceCanBeSwitchedOff() throws IOException {
+        try (TestBroker broker = TestBroker.start(
+                "mac", "boltmem.gpu.iosurface=false", "boltmem.gpu.framework-root=" + doubles.root())) {
+            JsonNode region = broker.post("/regions", "{'size': 1}").expect(201).json();
+            assertThat(region.at("/unavailable/iosurface").asString()).contains("boltmem.gpu.iosurface");
+            assertThat(region.at("/registrations/iosurface").isNull()).isTrue();
+            assertThat(region.at("/registrations/metal").isObject()).isTrue();
+        }
     }
 
     @ParameterizedTest
@@ -205,7 +217,8 @@ class RegistrarsTest {
     }
 
     private FrameworkRegistrar registrar(String kind, String root) {
-        registrars.add(kind.equals("metal") ? new MetalRegistrar(root, meters) : new IoSurfaceRegistrar(root, meters));
+        registrars.add(
+                kind.equals("metal") ? new MetalRegistrar(root, meters) : new IoSurfaceRegistrar(true, root, meters));
         return registrars.get(registrars.size() - 1);
     }
 

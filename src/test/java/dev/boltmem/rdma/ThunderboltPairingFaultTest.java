@@ -2,9 +2,11 @@ package dev.boltmem.rdma;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.boltmem.testing.Eventually;
 import dev.boltmem.testing.LoggedEvents;
 import dev.boltmem.testing.TestBroker;
 import java.io.IOException;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -74,6 +76,30 @@ class ThunderboltPairingFaultTest extends TwoMacs {
         assertThat(a.links("b", "rdma").get(0).get("messageBytes").asInt()).isEqualTo(16_384);
         pushChecked("rdma");
         assertThat(macA.events("create_qp")).hasSize(2);
+        assertThat(Stream.concat(macA.events("create_qp").stream(), macB.events("create_qp").stream()))
+                .as("the simulator grants three quarters of 64 messages")
+                .anyMatch(event -> event.contains("send_depth=" + 48 * 32))
+                .anyMatch(event -> event.contains("send_depth=" + 48 * 4));
+    }
+
+    @Test
+    void aPortThatAppearsLaterIsUsedAndGetsTheSlabsThatExist() {
+        macA.configure();
+        start();
+        assertThat(fallbackReason()).contains("lists no device");
+
+        macA.configure("port rdma_en2 cable=x ip=10.77.1.1");
+        a.awaitLinkWith(b, "rdma");
+        pushChecked("rdma");
+        Eventually.holds(() -> assertThat(a.metric("boltmem_rdma_bytes_total", "path='direct'"))
+                .isEqualTo(bytes.length));
+    }
+
+    @Test
+    void aNamedDeviceThatIsAbsentIsSaidToBe() {
+        start("boltmem.rdma.devices=rdma_en9");
+        assertThat(fallbackReason()).contains("names rdma_en9, but there is only rdma_en2");
+        assertThat(macA.events("open")).isEmpty();
     }
 
     @Test

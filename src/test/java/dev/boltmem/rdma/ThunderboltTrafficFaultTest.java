@@ -1,6 +1,5 @@
 package dev.boltmem.rdma;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.boltmem.concurrent.Threads;
@@ -13,7 +12,6 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.SplittableRandom;
-import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
@@ -25,15 +23,6 @@ import tools.jackson.databind.JsonNode;
 /** What a user sees when a link that is up goes wrong. */
 @Tag("long")
 class ThunderboltTrafficFaultTest extends TwoMacs {
-    /** Starts a push over a slow cable, and returns once some of it has arrived. */
-    private String startSlow(String transport, String fields) throws IOException {
-        macA.fault("throttle rate=2000000");
-        long before = macB.bytesReceived(PORT);
-        String id = a.startTransfer(push(transport, "slow", fields));
-        Eventually.holds(() -> assertThat(macB.bytesReceived(PORT)).isGreaterThan(before + 200_000));
-        return id;
-    }
-
     @Test
     void aCrashInPostRecvCostsNeitherTheBrokerNorItsRegions() {
         startLinked();
@@ -169,9 +158,8 @@ class ThunderboltTrafficFaultTest extends TwoMacs {
     }
 
     @Test
-    void aSilentPeerMeetsTheTransfersDeadlineWithoutSpinningOrTearingDown() throws IOException {
+    void aSilentPeerMeetsTheTransfersDeadlineWithoutSpinning() throws IOException {
         startLinked("boltmem.rdma.stall-timeout=1h");
-        macB.fault("hang call=teardown");
         String id = startSlow("rdma", ", 'timeoutMs': 4000");
         macA.fault("silent");
 
@@ -183,13 +171,12 @@ class ThunderboltTrafficFaultTest extends TwoMacs {
                 .isLessThan(Duration.ofSeconds(1));
 
         assertThat(a.awaitTransfer(id).at("/error/code").asString()).isEqualTo("transfer_timeout");
-        assertThat(receiver.isAlive())
-                .as("its posted receives outlive the transfer")
-                .isFalse();
+        assertThat(macB.events("destroy_qp", receiver.pid()))
+                .as("its posted receives must not outlive the transfer")
+                .hasSize(1);
         macA.clearFault("silent");
         macA.clearFault("throttle");
         awaitRecovery(2);
-        assertThat(macB.events("hang")).isEmpty();
     }
 
     @Test
@@ -206,23 +193,12 @@ class ThunderboltTrafficFaultTest extends TwoMacs {
         awaitRecovery(2);
     }
 
-    /** A tracer that never waits keeps a killed process from its parent, much as a hang in the kernel would. */
-    private static Process keepFromBeingReaped(long pid) throws IOException {
-        String seize = "import ctypes, sys; print(ctypes.CDLL(None).ptrace(0x4206, " + pid
-                + ", 0, 0), flush=True); sys.stdin.read()";
-        Process tracer = new ProcessBuilder("python3", "-c", seize).start();
-        if (!"0".equals(tracer.inputReader(UTF_8).readLine())) {
-            tracer.destroy();
-            Assumptions.abort("this user may not trace processes");
-        }
-        return tracer;
-    }
-
     @Test
     @EnabledOnOs(OS.LINUX)
     void aLinkProcessThatCannotBeKilledKeepsItsMemoryAndItsPortToItself() throws IOException {
         startLinked();
         Process tracer = keepFromBeingReaped(port(b).get("pid").asLong());
+        macB.fault("hang call=teardown");
         try {
             String id = startSlow("auto", "");
             macA.fault("silent");
@@ -232,6 +208,7 @@ class ThunderboltTrafficFaultTest extends TwoMacs {
             assertThat(b.json("/node").get("drainingBytes").asLong()).isEqualTo(bytes.length);
             assertThat(pushChecked("auto").get("transport").asString()).isEqualTo("tcp");
             assertThat(macB.events("open")).hasSize(1);
+            macB.clearFault("hang");
             macA.clearFault("silent");
             macA.clearFault("throttle");
         } finally {
@@ -251,31 +228,5 @@ class ThunderboltTrafficFaultTest extends TwoMacs {
         pushChecked("rdma");
         assertThat(macA.events("idle_death")).isEmpty();
         assertThat(macA.events("open")).hasSize(1);
-    }
-
-    @ParameterizedTest
-    @ValueSource(strings = {"mrs_used_up after=1", "late_mr"})
-    void slabsWithoutAnMrStillServeAndGoThroughStaging(String fault) {
-        macA.fault(fault);
-        macB.fault(fault);
-        startLinked();
-
-        assertThat(a.json("/regions/kv").at("/unavailable/verbs").asString()).contains("ibv_reg_mr", "staging");
-        a.post("/regions", "{'size': 1, 'require': ['verbs']}").problem(422, "requirement_not_met");
-        pushChecked("rdma");
-        assertThat(b.metric("boltmem_rdma_bytes_total", "path='staged'")).isEqualTo(bytes.length);
-        assertThat(a.metric("boltmem_registrations_total", "kind='verbs'", "outcome='failed'"))
-                .as("one for the large region's slab, and one for the small region's")
-                .isEqualTo(2);
-    }
-
-    @Test
-    void theHundredthMrIsTheLast() {
-        startLinked("boltmem.rdma.extent-size=128KiB");
-        assertThat(a.metric("boltmem_verbs_mrs")).isEqualTo(100);
-        assertThat(a.json("/regions/kv").at("/unavailable/verbs").asString()).contains("all of its 100 MRs");
-
-        pushChecked("rdma");
-        assertThat(b.metric("boltmem_rdma_bytes_total", "path='direct'")).isEqualTo(99 * 131_072);
     }
 }

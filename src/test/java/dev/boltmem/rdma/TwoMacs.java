@@ -1,5 +1,6 @@
 package dev.boltmem.rdma;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.boltmem.testing.Bytes;
@@ -11,6 +12,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.BeforeEach;
 import tools.jackson.databind.JsonNode;
 
@@ -64,6 +66,27 @@ abstract class TwoMacs {
         Bytes.assertSame(b.read("checked"), bytes);
         b.delete("/regions/checked").expect(204);
         return transfer;
+    }
+
+    /** Starts a push over a slow cable, and returns once some of it has arrived. */
+    String startSlow(String transport, String fields) throws IOException {
+        macA.fault("throttle rate=2000000");
+        long before = macB.bytesReceived(PORT);
+        String id = a.startTransfer(push(transport, "slow", fields));
+        Eventually.holds(() -> assertThat(macB.bytesReceived(PORT)).isGreaterThan(before + 200_000));
+        return id;
+    }
+
+    /** A tracer that never waits keeps a killed process from its parent, much as a hang in the kernel would. */
+    static Process keepFromBeingReaped(long pid) throws IOException {
+        String seize = "import ctypes, sys; print(ctypes.CDLL(None).ptrace(0x4206, " + pid
+                + ", 0, 0), flush=True); sys.stdin.read()";
+        Process tracer = new ProcessBuilder("python3", "-c", seize).start();
+        if (!"0".equals(tracer.inputReader(UTF_8).readLine())) {
+            tracer.destroy();
+            Assumptions.abort("this user may not trace processes");
+        }
+        return tracer;
     }
 
     void awaitRecovery(int generationAtB) {

@@ -8,6 +8,7 @@ import dev.boltmem.concurrent.Threads;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.List;
@@ -18,9 +19,13 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Stands between two brokers on loopback, and slows, stalls, damages or cuts their data streams. */
 public final class FaultyProxy implements AutoCloseable {
+    private static final Pattern PURPOSE = Pattern.compile("\"purpose\":\"([^\"]*)");
+
     private final ServerSocket listener;
     private final int targetPort;
     private final List<Socket> dataSockets = new CopyOnWriteArrayList<>();
@@ -30,12 +35,17 @@ public final class FaultyProxy implements AutoCloseable {
     private final AtomicInteger connections = new AtomicInteger();
     private final Set<Socket> deceived = ConcurrentHashMap.newKeySet();
     private final AtomicReference<byte[]> bytesToDamage = new AtomicReference<>();
+    private final List<String> purposes = new CopyOnWriteArrayList<>();
     private volatile boolean frozen;
     private volatile long allowedBytes = Long.MAX_VALUE;
 
     public FaultyProxy(int targetPort) throws IOException {
+        this(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), targetPort);
+    }
+
+    public FaultyProxy(InetSocketAddress at, int targetPort) throws IOException {
         this.targetPort = targetPort;
-        listener = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
+        listener = new ServerSocket(at.getPort(), 50, at.getAddress());
         Threads.start("proxy", this::acceptAll);
     }
 
@@ -95,6 +105,15 @@ public final class FaultyProxy implements AutoCloseable {
         return dataBytes.get();
     }
 
+    /** What each connection so far was for, from its dialer's hello. */
+    public List<String> purposes() {
+        return purposes;
+    }
+
+    public void stopListening() throws IOException {
+        listener.close();
+    }
+
     public int connectionsMade() {
         return connections.get();
     }
@@ -124,7 +143,12 @@ public final class FaultyProxy implements AutoCloseable {
                     count >= 0;
                     count = from.getInputStream().read(chunk)) {
                 // A stream names its purpose in its hello.
-                if (count < 1024 && new String(chunk, 0, count, UTF_8).contains("\"purpose\":\"tcp:")) {
+                Matcher purpose = PURPOSE.matcher(new String(chunk, 0, count < 1024 ? count : 0, UTF_8));
+                boolean isHello = purpose.find();
+                if (isHello && from.getLocalPort() == listener.getLocalPort()) {
+                    purposes.add(purpose.group(1));
+                }
+                if (isHello && purpose.group(1).startsWith("tcp:")) {
                     isData.set(true);
                     dataSockets.add(from);
                 }

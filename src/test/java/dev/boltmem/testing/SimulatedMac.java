@@ -13,18 +13,28 @@ import java.util.stream.Stream;
 public final class SimulatedMac {
     private static final Path LIBRARY = Path.of("target/native-test/thunderbolt/librdma.so");
 
+    /** Less than a Mac needs, to save time. */
+    private static final int QUIET_MS = 300;
+
     private final String node;
     private final Path folder;
+    private final Path fabric;
     private TestBroker broker;
 
     SimulatedMac(String node, Path folder, Path fabric, String... configuration) throws IOException {
         this.node = node;
         this.folder = folder;
+        this.fabric = fabric;
         Files.createDirectories(folder.resolve("faults"));
         Files.copy(LIBRARY, folder.resolve("librdma.so"));
-        Files.writeString(
+        configure(configuration);
+    }
+
+    /** Only processes that start later see it. */
+    public void configure(String... lines) {
+        TempFolders.write(
                 folder.resolve("thunderbolt.conf"),
-                "fabric " + fabric + "\n" + String.join("\n", configuration) + "\n");
+                "fabric " + fabric + "\noptions quiet_ms=" + QUIET_MS + "\n" + String.join("\n", lines) + "\n");
     }
 
     public String librarySetting() {
@@ -34,7 +44,10 @@ public final class SimulatedMac {
     public TestBroker start(String... settings) {
         broker = TestBroker.start(
                 node,
-                Stream.concat(Stream.of(librarySetting()), Stream.of(settings)).toArray(String[]::new));
+                Stream.concat(
+                                Stream.of(librarySetting(), "boltmem.rdma.quiet-time=" + QUIET_MS + "ms"),
+                                Stream.of(settings))
+                        .toArray(String[]::new));
         return broker;
     }
 
@@ -57,6 +70,20 @@ public final class SimulatedMac {
                         .filter(line -> line.startsWith(kind + " "))
                         .toList()
                 : List.of();
+    }
+
+    /** What that process has registered and not deregistered. */
+    public long liveMrs(long pid) {
+        return events("reg_mr", pid).stream()
+                        .filter(event -> event.contains(" result=0 "))
+                        .count()
+                - events("dereg_mr", pid).size();
+    }
+
+    public List<String> events(String kind, long pid) {
+        return events(kind).stream()
+                .filter(event -> event.contains(" pid=" + pid + " "))
+                .toList();
     }
 
     public long messagesReceived(String port) throws IOException {

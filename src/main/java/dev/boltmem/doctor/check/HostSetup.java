@@ -36,6 +36,13 @@ public final class HostSetup {
                 : topic.info(limit + ", which binds only RDMA on Linux, and not for root");
     }
 
+    public static Finding wired(long limitBytes, long freeBytes) {
+        Topic topic = new Topic("setup.wired", "wired memory");
+        return limitBytes == Long.MAX_VALUE
+                ? topic.notMeasured("vm.global_user_wire_limit could not be read")
+                : topic.info(Sizes.format(limitBytes - freeBytes) + " of at most " + Sizes.format(limitBytes));
+    }
+
     public static Finding openFiles(long limit) {
         Topic topic = new Topic("setup.files", "open files");
         String detail = limit == Long.MAX_VALUE ? "no limit" : "at most " + limit;

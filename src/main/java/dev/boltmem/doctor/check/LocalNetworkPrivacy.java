@@ -15,8 +15,9 @@ import java.util.Optional;
  */
 public final class LocalNetworkPrivacy {
     private static final Topic TOPIC = new Topic("setup.localNetwork", "Local Network privacy");
-    private static final String FIX = "run the broker from Terminal or as a root LaunchDaemon, or allow java under"
-            + " System Settings > Privacy & Security > Local Network";
+    private static final String FIX = "run the broker from Terminal or as a root LaunchDaemon; or exempt your peers'"
+            + " subnets and restart, as in: sudo defaults write com.apple.network.local-network"
+            + " AllowedEthernetLocalNetworkAddresses -array 10.77.0.0/16 192.168.1.0/24";
 
     private LocalNetworkPrivacy() {}
 
@@ -26,6 +27,9 @@ public final class LocalNetworkPrivacy {
                     "the broker gets \"No route to host\" from a peer, which is how a denial shows",
                     "if that peer answers ping, " + FIX);
         }
+        if (broker.hasAPeerUp()) {
+            return TOPIC.ok("the broker has a peer, and has met no denial; one shows only on the Mac that dials");
+        }
         Optional<Path> agent = jobIn(home.resolve("Library/LaunchAgents"), "")
                 .or(() -> jobIn(systemRoot.resolve("Library/LaunchAgents"), ""));
         if (agent.isPresent()) {
@@ -34,7 +38,7 @@ public final class LocalNetworkPrivacy {
         return jobIn(systemRoot.resolve("Library/LaunchDaemons"), "UserName")
                 .map(daemon -> TOPIC.as(
                         Finding.Status.INFO,
-                        daemon + " has a UserName, and reports differ on whether such a daemon is exempt",
+                        daemon + " has a UserName, and macOS is reported to deny such a daemon",
                         "if peers are unreachable, " + FIX))
                 .orElse(TOPIC.notMeasured(
                         "macOS does not tell; no LaunchAgent names boltmem, and no broker here reports a denial"));

@@ -15,7 +15,6 @@ public final class MacSetup {
     private static final Pattern VERSION = Pattern.compile("(\\d{1,4})(?:\\.(\\d{1,4}))?(?:\\.\\d+)?");
     private static final Pattern BRIDGE = Pattern.compile("(?m)^bridge0: flags=\\w+<([^>]*)>.*\\n((?:[ \\t].*\\n?)*+)");
     private static final Pattern MEMBER = Pattern.compile("member: (\\w+)");
-    private static final Pattern BRIDGE_SERVICE = Pattern.compile("(?m)^\\([\\d*]+\\) (.+)\\n\\(.*Device: bridge0\\)");
     private static final Pattern SLEEP_MINUTES = Pattern.compile("(?m)^\\s*sleep\\s+(\\d+)");
     private static final Pattern SLEEP_DISABLED = Pattern.compile("(?m)^\\s*SleepDisabled\\s+1");
 
@@ -66,25 +65,16 @@ public final class MacSetup {
                     .results()
                     .map(member -> member.group(1))
                     .toList();
-            if (members.isEmpty() || !List.of(bridge.group(1).split(",", -1)).contains("UP")) {
-                return topic.ok(members.isEmpty() ? "bridge0 has no members" : "bridge0 is down");
+            if (members.isEmpty()) {
+                return topic.ok("bridge0 has no members");
             }
+            boolean up = List.of(bridge.group(1).split(",", -1)).contains("UP");
             return topic.warning(
                     "bridge0 joins " + String.join(", ", members)
-                            + ": cables in a loop flood the network, and its address is not the ports' own",
-                    "sudo networksetup -setnetworkserviceenabled '%s' off && sudo ifconfig bridge0 down"
-                            .formatted(bridgeService().replace("'", "'\\''")));
+                            + (up ? ": cables in a loop flood the network, and" : ": it is down, but while it exists")
+                            + " the ports do not keep addresses of their own",
+                    "delete it in System Settings > Network > ... > Manage Virtual Interfaces");
         });
-    }
-
-    /** The service can be renamed, and is in other languages. */
-    private String bridgeService() {
-        try {
-            return firstGroup(BRIDGE_SERVICE, tools.run("networksetup", "-listnetworkserviceorder"))
-                    .orElse("Thunderbolt Bridge");
-        } catch (IOException unknown) {
-            return "Thunderbolt Bridge";
-        }
     }
 
     public Finding idleSleep() {

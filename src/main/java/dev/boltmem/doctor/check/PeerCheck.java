@@ -73,7 +73,8 @@ public final class PeerCheck {
 
     private void fail(Exception failure) {
         String fix = RunningBroker.isAbsent(failure) ? "start the broker, or give its --url" : LOOK_AT_PEERS;
-        findings.add(TOPICS.get(findings.size()).blocking(RunningBroker.explain(failure, settings.brokerUrl()), fix));
+        Topic topic = findings.size() < TOPICS.size() ? TOPICS.get(findings.size()) : new Topic("peer", "transfers");
+        findings.add(topic.blocking(RunningBroker.explain(failure, settings.brokerUrl()), fix));
         while (findings.size() < TOPICS.size()) {
             findings.add(TOPICS.get(findings.size()).notMeasured("an earlier step failed"));
         }
@@ -81,7 +82,11 @@ public final class PeerCheck {
 
     private void roundTrip(Broker broker) throws IOException {
         requireKnownPeer(broker);
+        LinkQuestions questions = settings.reporting() ? new LinkQuestions(broker, peer) : null;
         Region sent = createHere(broker, "sent");
+        if (questions != null) {
+            questions.noteCreated(sent);
+        }
         Region returned = createHere(broker, "returned");
         RandomBytes bytes = new RandomBytes(size);
         sent.writeFrom(0, size, bytes.open());
@@ -105,6 +110,13 @@ public final class PeerCheck {
                         "what came back differs from what was sent, first at byte " + offset,
                         "do not use this link; report it, with the output of: boltmem doctor --json"))
                 .orElse(BYTES.ok("all " + size + " came back as they were sent")));
+        if (questions != null) {
+            TransferOptions again = options.create(false);
+            findings.addAll(questions.ask(
+                    sent,
+                    transport -> broker.push(sent, peer, again.transport(transport)),
+                    transport -> broker.pull(there, peer, again.to(sent.id()).transport(transport))));
+        }
     }
 
     private void requireKnownPeer(Broker broker) throws IOException {
@@ -124,7 +136,7 @@ public final class PeerCheck {
         return broker.create(RegionSpec.ofSize(size).name(name).ttlSeconds(TTL_SECONDS));
     }
 
-    private static Transfer finish(Transfer transfer) throws IOException {
+    static Transfer finish(Transfer transfer) throws IOException {
         // The broker ends a stalled transfer itself. This deadline is for one that crawls.
         if (!transfer.endsWithin(Duration.ofSeconds(TTL_SECONDS / 3))) {
             transfer.cancel();

@@ -117,7 +117,7 @@ public final class RegistrationFindings {
         return judge(seen.of(step), new Topic(step, name), ifFailed, fix);
     }
 
-    private static Finding judge(Observation observation, Topic topic, Status ifFailed, @Nullable String fix) {
+    static Finding judge(Observation observation, Topic topic, Status ifFailed, @Nullable String fix) {
         String text = observation.text();
         return switch (observation.outcome()) {
             case PASSED -> topic.ok(text);

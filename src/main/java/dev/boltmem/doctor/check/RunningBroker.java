@@ -66,6 +66,10 @@ public record RunningBroker(Finding finding, boolean here, List<JsonObject> port
         return peers.toString().contains("No route to host");
     }
 
+    boolean hasAPeerUp() {
+        return peers.stream().anyMatch(peer -> text(peer, "state").equals("up"));
+    }
+
     Optional<Finding> port(String device, Topic topic) {
         return ports.stream()
                 .filter(port -> text(port, "device").equals(device))

@@ -4,9 +4,15 @@ import dev.boltmem.client.ConnectOptions;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The command line, checked. A null library means the platform's, and no devices means all. */
+/**
+ * The command line, checked. A null library means the platform's, and no devices means all.
+ *
+ * @param reporting whether to ask the open questions too
+ * @param clientEnvironment the variables with which a Python client finds the same broker
+ */
 public record Settings(
         @Nullable String library,
         List<String> devices,
@@ -18,4 +24,7 @@ public record Settings(
         ConnectOptions connection,
         @Nullable String peer,
         long peerBytes,
-        Duration timeout) {}
+        Duration timeout,
+        boolean reporting,
+        String python,
+        Map<String, String> clientEnvironment) {}

@@ -29,7 +29,9 @@ public final class ProbeRunner {
     }
 
     public Observations run(Class<?> probe, List<String> arguments) {
-        List<String> options = List.of("-XX:TieredStopAtLevel=1", "-Dfile.encoding=UTF-8", "-Dstdout.encoding=UTF-8");
+        // The quick compiler starts sooner, but a rate needs the one that the broker uses.
+        String compiler = "-XX:TieredStopAtLevel=" + (probe.equals(ChecksumProbe.class) ? 4 : 1);
+        List<String> options = List.of(compiler, "-Dfile.encoding=UTF-8", "-Dstdout.encoding=UTF-8");
         Process child;
         try {
             child = new ProcessBuilder(ChildJvm.command(probe, options, arguments))

@@ -2,6 +2,7 @@ package dev.boltmem.doctor.report;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** One line of the report. {@code published} is someone else's result, for comparison. */
@@ -54,6 +55,10 @@ public record Finding(
         public Finding as(Status status, String detail, @Nullable String fix) {
             return new Finding(id, name, status, detail, fix, null);
         }
+    }
+
+    Finding reworded(UnaryOperator<String> change) {
+        return new Finding(id, name, status, change.apply(detail), fix == null ? null : change.apply(fix), published);
     }
 
     public Finding beside(@Nullable String publishedResult) {

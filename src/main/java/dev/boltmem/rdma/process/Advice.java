@@ -40,7 +40,7 @@ final class Advice {
 
     static String noAddress(String device, boolean thunderbolt) {
         return thunderbolt
-                ? device + " has no IPv4 GID, because " + interfaceOf(device) + " has no IPv4 address. Take it out of"
+                ? device + " has no IPv4 GID, because " + interfaceOf(device) + " has no IPv4 address. Delete"
                         + " Thunderbolt Bridge and give it one, as in `sudo ifconfig " + interfaceOf(device)
                         + " inet 10.0.1.1 netmask 255.255.255.0`."
                 : device + " has no GID. Give its network interface an address.";

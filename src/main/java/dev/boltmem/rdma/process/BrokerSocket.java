@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.boltmem.common.Limits;
 import dev.boltmem.platform.Descriptor;
 import dev.boltmem.platform.NativeSocket;
-import dev.boltmem.platform.Os;
 import dev.boltmem.wire.Message;
 import dev.boltmem.wire.Op;
 import java.io.IOException;
@@ -36,13 +35,8 @@ final class BrokerSocket {
         try {
             socket.write(Message.encode(op, id, body), TIMEOUT_MS);
         } catch (IOException brokerGone) {
-            Os.exitNow(0);
+            // The next read fails, and ends the process.
+            socket.close();
         }
-    }
-
-    /** Exits with no teardown, which can hang once a link is lost. The kernel frees what it can. */
-    void exit(String reason, boolean fault) {
-        tell(LinkProtocol.EXIT, new LinkProtocol.Exit(reason, fault));
-        Os.exitNow(fault ? 1 : 0);
     }
 }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Text;
+import dev.boltmem.concurrent.Threads;
 import dev.boltmem.platform.NativeException;
 import dev.boltmem.platform.NativeSocket;
 import dev.boltmem.platform.QueuePair;
@@ -53,8 +54,7 @@ final class Channel {
     void greet(LinkProtocol.Connect request, Staging buffers) throws IOException {
         staging = buffers;
         try {
-            queuePair =
-                    port.createQueuePair(request.reliable(), settings.windowBytes() / LinkProtocol.FRAME_BYTES, false);
+            queuePair = port.createQueuePair(request.reliable(), windowFrames(request.messageBytes()), false);
         } catch (NativeException failure) {
             throw new IOException(Advice.cannotPair(port.name, port.isThunderbolt(), failure), failure);
         }
@@ -66,6 +66,11 @@ final class Channel {
         int messageBytes = (int) Long.highestOneBit(Math.min(request.messageBytes(), maxBytes));
         ownHello = new Hello(VERSION, port.addressOf(queuePair), port.mtuBytes(), messageBytes);
         side.sendJson(SideChannel.Type.HELLO, 0, ownHello);
+    }
+
+    /** The window keeps its number of messages, since a device that needs smaller ones has not proved more of them. */
+    private int windowFrames(int messageBytes) {
+        return (int) (port.windowBytes() / settings.messageBytes() * messageBytes / LinkProtocol.FRAME_BYTES);
     }
 
     /** Handles the frames that have come from the peer. Call when the side channel can be read. */
@@ -117,7 +122,8 @@ final class Channel {
             throw new IOException(Advice.cannotPair(port.name, port.isThunderbolt(), failure), failure);
         }
         long stallNanos = TimeUnit.MILLISECONDS.toNanos(settings.stallTimeoutMs());
-        wiring = new Wiring(id, pair, side, broker, requireNonNull(staging), messageBytes, clock, stallNanos);
+        int frames = Math.min(pair.depth(), windowFrames(messageBytes));
+        wiring = new Wiring(id, pair, side, broker, requireNonNull(staging), messageBytes, frames, clock, stallNanos);
         inflow = new Inflow(wiring);
         outflow = new Outflow(wiring);
         side.send(SideChannel.Type.CONNECTED, 0);
@@ -220,6 +226,25 @@ final class Channel {
         side.socket.close();
         return new LinkProtocol.ChannelDown(
                 id, reason, quiet, test != null && failedTest ? test.workingMessageBytes() : 0);
+    }
+
+    boolean hasPosted() {
+        return queuePair != null && queuePair.hasPosted();
+    }
+
+    /** Voids the posted requests before the process exits. Projects disagree on which way is safe. */
+    void clearPosted() throws IOException {
+        QueuePair pair = requireNonNull(queuePair);
+        if (!settings.drainPosted()) {
+            pair.destroyQueues();
+            return;
+        }
+        pair.moveToError();
+        while (pair.hasPosted()) {
+            if (pair.poll() == 0) {
+                Threads.sleep(1);
+            }
+        }
     }
 
     /** Voids the posted requests. Returns the staging buffer, which can then serve another channel. */

@@ -41,7 +41,7 @@ final class Channels {
 
     /** Comes before any slab, which could use up the MRs, and before any queue pair, after which it may be refused. */
     void reserveStaging() throws IOException {
-        spareStaging.add(Staging.create(port, settings.windowBytes()));
+        spareStaging.add(Staging.create(port, port.windowBytes()));
     }
 
     void connect(LinkProtocol.Connect request, Descriptor socket) throws IOException {
@@ -87,7 +87,7 @@ final class Channels {
         return false;
     }
 
-    /** Throws only if a failed channel cannot be made safe, which must end the process. */
+    /** Throws only if the process must end with the channel. */
     void attempt(Channel channel, Step step) throws IOException {
         try {
             step.run(channel);
@@ -99,9 +99,8 @@ final class Channels {
     private void end(Channel channel, IOException failure) throws IOException {
         LinkProtocol.ChannelDown down = channel.end(failure, !port.isThunderbolt());
         if (port.isThunderbolt()) {
-            // Here only the end of the process takes posted receives back.
             broker.tell(LinkProtocol.CHANNEL_DOWN, down);
-            broker.exit(down.reason(), !(failure instanceof SideChannel.Lost) || !channel.isUp());
+            throw new PortFinished(down.reason(), !(failure instanceof SideChannel.Lost) || !channel.isUp());
         }
         open = open.stream().filter(other -> !other.equals(channel)).toList();
         Staging staging = channel.destroy();

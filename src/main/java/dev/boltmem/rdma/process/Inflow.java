@@ -3,6 +3,7 @@ package dev.boltmem.rdma.process;
 import dev.boltmem.common.Code;
 import dev.boltmem.common.Problem;
 import dev.boltmem.link.Batch;
+import dev.boltmem.platform.NativeException;
 import dev.boltmem.platform.RawMemory;
 import java.io.IOException;
 import java.net.ProtocolException;
@@ -61,7 +62,7 @@ final class Inflow {
     Inflow(Wiring wiring) {
         this.wiring = wiring;
         lastProgressNanos = wiring.clock().monotonicTime();
-        window = new Window(wiring.queuePair().depth(), wiring.staging(), 0, wiring.messageBytes());
+        window = new Window(wiring, 0);
     }
 
     boolean isIdle() {
@@ -216,11 +217,15 @@ final class Inflow {
             if (!window.hasRoom(frames, direct)) {
                 break;
             }
-            long id = window.nextId();
-            long staged = window.post(frames, direct);
-            long address = direct ? plan.address(plan.firstPiece(batch.posted)) : staged;
+            long address = direct ? plan.address(plan.firstPiece(batch.posted)) : window.nextSlot();
             long lkey = slab != null && direct ? slab.lkeyAt(address) : window.stagingLkey();
-            wiring.queuePair().postReceive(id, address, frames * LinkProtocol.FRAME_BYTES, lkey);
+            try {
+                wiring.queuePair().postReceive(window.nextId(), address, frames * LinkProtocol.FRAME_BYTES, lkey);
+            } catch (NativeException refusal) {
+                window.adaptTo(refusal, direct ? slab : null);
+                break;
+            }
+            window.add(frames, direct);
             batch.posted++;
             uncreditedFrames += frames;
         }

@@ -4,6 +4,7 @@ import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Text;
 import dev.boltmem.concurrent.AwakeClock;
+import dev.boltmem.concurrent.Threads;
 import dev.boltmem.platform.NativeSocket;
 import dev.boltmem.platform.Os;
 import dev.boltmem.platform.Poller;
@@ -16,6 +17,8 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The child process that makes every verbs call for one port, from one thread. It spins while batches are moving,
@@ -32,11 +35,13 @@ public final class LinkProcess {
     private final MemoryTable memory;
     private final Channels channels;
     private final WorkerQueuePairs workerQueuePairs;
+    private final Teardown teardown;
     private final Poller poller = new Poller(Limits.PEERS + 1);
     private final List<NativeSocket> sockets = new ArrayList<>();
     private boolean hasStaging;
     private boolean caughtUp;
     private boolean starting = true;
+    private volatile boolean stopping;
 
     private LinkProcess(BrokerSocket broker, LinkProtocol.Start start) throws IOException {
         this.broker = broker;
@@ -44,20 +49,47 @@ public final class LinkProcess {
         memory = new MemoryTable(port, broker, start.settings().extentBytes(), this::sendStatus);
         channels = new Channels(port, broker, start.settings(), clock);
         workerQueuePairs = new WorkerQueuePairs(port);
+        teardown = new Teardown(port, channels, broker, start.settings());
     }
 
     /** Takes the path of the broker's socket. */
     public static void main(String[] arguments) throws IOException {
         Os.forbidCoreDumps();
-        ChildJvm.onParentGone(() -> Os.exitNow(0));
+        AtomicReference<@Nullable LinkProcess> started = new AtomicReference<>();
+        ChildJvm.onParentGone(() -> stop(started.get()));
+        // Ctrl-C in the broker's terminal reaches this process too.
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(started.get())));
         BrokerSocket broker = new BrokerSocket(NativeSocket.connect(Path.of(arguments[0]), 10_000));
         try {
-            new LinkProcess(broker, broker.read().body(LinkProtocol.Start.class)).run();
+            LinkProcess process = new LinkProcess(broker, broker.read().body(LinkProtocol.Start.class));
+            started.set(process);
+            process.teardown.exit(process.runToEnd());
+        } catch (IOException unopened) {
+            broker.tell(LinkProtocol.EXIT, new LinkProtocol.Exit(Text.sentence(Text.causeOf(unopened)), true));
+        }
+        Os.exitNow(1);
+    }
+
+    /** From another thread. Only the main one may tear down, and it may be stuck. */
+    private static void stop(@Nullable LinkProcess process) {
+        if (process != null && process.port.isThunderbolt()) {
+            process.stopping = true;
+            Threads.sleep(process.teardown.settings().teardownTimeoutMs(process.port.registeredBytes()));
+        }
+        Os.exitNow(0);
+    }
+
+    private LinkProtocol.Exit runToEnd() {
+        try {
+            run();
+            return new LinkProtocol.Exit("The link process of " + port.name + " was told to stop.", false);
+        } catch (PortFinished finished) {
+            return finished.exit;
         } catch (IOException failure) {
-            broker.exit(Text.sentence(Text.causeOf(failure)), true);
+            return new LinkProtocol.Exit(Text.sentence(Text.causeOf(failure)), true);
         } catch (RuntimeException | Error bug) {
             bug.printStackTrace();
-            broker.exit("The link process failed: " + bug + ".", true);
+            return new LinkProtocol.Exit("The link process failed: " + bug + ".", true);
         }
     }
 
@@ -66,7 +98,7 @@ public final class LinkProcess {
         long lastActiveNanos = System.nanoTime();
         long lastTickNanos = lastActiveNanos;
         long lastStatusNanos = lastActiveNanos;
-        while (true) {
+        while (!stopping) {
             boolean active = channels.pumpAll();
             if (memory.hasWork()) {
                 memory.registerNext();
@@ -114,7 +146,7 @@ public final class LinkProcess {
                 throw new SideChannel.Lost(reason, null);
             });
             if (port.isThunderbolt()) {
-                broker.exit(reason, false);
+                throw new PortFinished(reason, false);
             }
         }
         sendStatus();

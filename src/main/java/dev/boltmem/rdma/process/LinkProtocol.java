@@ -38,9 +38,10 @@ public final class LinkProtocol {
             int mtuBytes,
             long mrs,
             long maxMrs,
+            long registeredBytes,
             long maxQueuePairs) {}
 
-    /** The last words of a process. {@code fault} is false when it ends only because its peer or cable has gone. */
+    /** Sent before a process starts to leave. {@code fault} is false when it ends only because its peer or cable has gone. */
     public record Exit(String reason, boolean fault) {}
 
     public record SlabRef(String slab, long size) {}

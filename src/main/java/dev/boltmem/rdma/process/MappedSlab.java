@@ -2,8 +2,10 @@ package dev.boltmem.rdma.process;
 
 import dev.boltmem.platform.SharedMemory;
 import dev.boltmem.platform.VerbsDevice;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 
 /** A slab in the link process, and the MRs of as many of its extents as could be registered. */
 final class MappedSlab implements MessagePlan.Placement {
@@ -12,8 +14,11 @@ final class MappedSlab implements MessagePlan.Placement {
     final List<VerbsDevice.MemoryRegion> extents = new ArrayList<>();
 
     private final long extentBytes;
+    private final Consumer<IOException> onRefusal;
+    private boolean refused;
 
-    MappedSlab(SharedMemory memory, long extentBytes) {
+    MappedSlab(SharedMemory memory, long extentBytes, Consumer<IOException> onRefusal) {
+        this.onRefusal = onRefusal;
         this.memory = memory;
         this.extentBytes = extentBytes;
     }
@@ -21,9 +26,15 @@ final class MappedSlab implements MessagePlan.Placement {
     @Override
     public long registeredBytesAt(long address) {
         int index = indexOf(address);
-        return index < extents.size()
+        return !refused && index < extents.size()
                 ? extents.get(index).address() + extents.get(index).length() - address
                 : 0;
+    }
+
+    /** Its MRs stay, since requests may be posted on them. */
+    void stageFromNowOn(IOException refusal) {
+        refused = true;
+        onRefusal.accept(refusal);
     }
 
     long lkeyAt(long address) {

@@ -55,7 +55,14 @@ final class MemoryTable {
     }
 
     void map(LinkProtocol.SlabRef slab, Descriptor descriptor) throws IOException {
-        slabs.put(slab.slab(), new MappedSlab(SharedMemory.attach(descriptor, slab.size()), extentBytes));
+        SharedMemory memory = SharedMemory.attach(descriptor, slab.size());
+        slabs.put(slab.slab(), new MappedSlab(memory, extentBytes, refusal -> reportUnusable(slab.slab(), refusal)));
+    }
+
+    private void reportUnusable(String slab, IOException refusal) {
+        String error =
+                "The device refuses memory that was registered after the link came up (" + refusal.getMessage() + ").";
+        broker.tell(LinkProtocol.KEYS, new LinkProtocol.Keys(slab, List.of(), error, true, 0));
     }
 
     void unmap(String id) throws IOException {
@@ -104,6 +111,7 @@ final class MemoryTable {
         long start = System.nanoTime();
         String error = null;
         try {
+            port.checkWiredRoom(length);
             job.regions.add(port.register(addressOf(request) + done, length, request.access()));
         } catch (IOException failure) {
             error = Text.causeOf(failure);

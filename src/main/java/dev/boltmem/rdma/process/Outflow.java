@@ -3,6 +3,7 @@ package dev.boltmem.rdma.process;
 import static java.util.Objects.requireNonNull;
 
 import dev.boltmem.common.Problem;
+import dev.boltmem.platform.NativeException;
 import dev.boltmem.platform.RawMemory;
 import java.io.IOException;
 import java.net.ProtocolException;
@@ -54,7 +55,7 @@ final class Outflow {
 
     Outflow(Wiring wiring) {
         this.wiring = wiring;
-        window = new Window(wiring.queuePair().depth(), wiring.staging(), 1, wiring.messageBytes());
+        window = new Window(wiring, 1);
     }
 
     boolean isIdle() {
@@ -181,19 +182,25 @@ final class Outflow {
             if (window.isEmpty()) {
                 lastProgressNanos = wiring.clock().monotonicTime();
             }
-            long id = window.nextId() | Wiring.SEND_BIT;
-            long address = window.post(plan.frames(message), direct);
-            long lkey = window.stagingLkey();
-            if (slab != null && direct) {
-                address = plan.address(plan.firstPiece(message));
-                lkey = slab.lkeyAt(address);
+            long address = direct ? plan.address(plan.firstPiece(message)) : window.nextSlot();
+            long lkey = slab != null && direct ? slab.lkeyAt(address) : window.stagingLkey();
+            if (!direct) {
+                stage(batch, message, address);
+            }
+            try {
+                long id = window.nextId() | Wiring.SEND_BIT;
+                wiring.queuePair().postSend(id, address, plan.frames(message) * LinkProtocol.FRAME_BYTES, lkey);
+            } catch (NativeException refusal) {
+                window.adaptTo(refusal, direct ? slab : null);
+                return;
+            }
+            window.add(plan.frames(message), direct);
+            if (direct) {
                 batch.directBytes += plan.size(message);
             } else {
-                stage(batch, message, address);
                 batch.checksum.readStaged(message, address);
                 batch.stagedBytes += plan.size(message);
             }
-            wiring.queuePair().postSend(id, address, plan.frames(message) * LinkProtocol.FRAME_BYTES, lkey);
             batch.posted++;
         }
     }

@@ -1,8 +1,11 @@
 package dev.boltmem.rdma.process;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
+import dev.boltmem.common.Sizes;
 import dev.boltmem.platform.NativeException;
+import dev.boltmem.platform.Os;
 import dev.boltmem.platform.QueuePair;
 import dev.boltmem.platform.VerbsDevice;
 import java.io.IOException;
@@ -10,6 +13,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.SecureRandom;
 import java.util.HexFormat;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The link process's one port: its state, its GID, its protection domain and its count of MRs. */
@@ -17,7 +23,16 @@ final class OwnPort {
     private record Gid(int index, String hex) {}
 
     private static final int THUNDERBOLT_MRS = 100;
+    /** MLX's own RDMA needs 64 of them. */
+    private static final long DEFAULT_THUNDERBOLT_MRS = 32;
+
     private static final int THUNDERBOLT_DEPTH = 4095;
+    /** About a millisecond of the cable, which covers the way of a credit. */
+    private static final long DEFAULT_THUNDERBOLT_WINDOW_BYTES = 8 * Sizes.MIB;
+    /** Its staging fits in the 8 MiB that Linux lets a user lock. */
+    private static final long DEFAULT_WINDOW_BYTES = 2 * Sizes.MIB;
+
+    private static final long WIRED_MARGIN_BYTES = Sizes.GIB;
     private static final int GIDS_SCANNED = 32;
     private static final int ALL_ACCESS =
             VerbsDevice.ACCESS_LOCAL_WRITE | VerbsDevice.ACCESS_REMOTE_WRITE | VerbsDevice.ACCESS_REMOTE_READ;
@@ -26,12 +41,15 @@ final class OwnPort {
     private final VerbsDevice device;
     private final VerbsDevice.Capacity capacity;
     private final long maxMrs;
+    private final long maxWiredBytes;
+    private final long windowBytes;
+    private final Set<VerbsDevice.MemoryRegion> regions = new LinkedHashSet<>();
     private final boolean thunderbolt;
     private final SecureRandom random = new SecureRandom();
     private VerbsDevice.Port attributes;
     private @Nullable Gid gid;
     private boolean hasProtectionDomain;
-    private long mrs;
+    private volatile long registeredBytes;
 
     OwnPort(String name, LinkSettings settings) throws IOException {
         this.name = name;
@@ -41,7 +59,32 @@ final class OwnPort {
         attributes = device.port();
         thunderbolt = attributes.thunderbolt();
         long reported = capacity.memoryRegions() > 0 ? capacity.memoryRegions() : Long.MAX_VALUE;
-        maxMrs = Math.min(Math.min(settings.maxMrs(), reported), thunderbolt ? THUNDERBOLT_MRS : Long.MAX_VALUE);
+        maxMrs = thunderbolt
+                ? Math.min(
+                        requireNonNullElse(settings.maxMrs(), DEFAULT_THUNDERBOLT_MRS),
+                        Math.min(reported, THUNDERBOLT_MRS))
+                : Math.min(requireNonNullElse(settings.maxMrs(), reported), reported);
+        maxWiredBytes = settings.maxWiredBytes();
+        long defaultWindow = thunderbolt ? DEFAULT_THUNDERBOLT_WINDOW_BYTES : DEFAULT_WINDOW_BYTES;
+        windowBytes = requireNonNullElse(settings.windowBytes(), Math.max(defaultWindow, 2L * settings.messageBytes()));
+    }
+
+    long windowBytes() {
+        return windowBytes;
+    }
+
+    /** Any thread may ask. */
+    long registeredBytes() {
+        return registeredBytes;
+    }
+
+    /** Asks the device again. */
+    boolean isStillActive() {
+        try {
+            return device.port().active();
+        } catch (IOException gone) {
+            return false;
+        }
     }
 
     boolean isThunderbolt() {
@@ -118,8 +161,9 @@ final class OwnPort {
                 gid == null ? -1 : gid.index(),
                 attributes.lid(),
                 mtuBytes(),
-                mrs,
+                regions.size(),
                 maxMrs,
+                registeredBytes,
                 capacity.queuePairs());
     }
 
@@ -127,10 +171,23 @@ final class OwnPort {
         return 128 << attributes.mtu();
     }
 
+    /** Registered memory is wired, and a Mac that has wired all that it may cannot run its models. */
+    void checkWiredRoom(long length) throws IOException {
+        if (length > maxWiredBytes - registeredBytes) {
+            throw new IOException(
+                    name + " has " + Sizes.format(registeredBytes) + " registered, and " + Sizes.format(length)
+                            + " more would pass boltmem.rdma.max-wired, which is " + Sizes.format(maxWiredBytes) + ".");
+        }
+        if (length > Os.wirableBytes() - WIRED_MARGIN_BYTES) {
+            throw new IOException("This machine has wired nearly all of the " + Sizes.format(Os.wiredLimit())
+                    + " that vm.global_user_wire_limit allows.");
+        }
+    }
+
     VerbsDevice.MemoryRegion register(long address, long length, LinkProtocol.Access access) throws IOException {
-        if (mrs >= maxMrs) {
+        if (regions.size() >= maxMrs) {
             throw new IOException(name + " has all of its " + maxMrs + " MRs in use; a larger"
-                    + " boltmem.slab-size and boltmem.rdma.extent-size need fewer.");
+                    + " boltmem.slab-size needs fewer, and boltmem.rdma.max-mrs sets the limit.");
         }
         // Some Macs refuse anything less than full access, which is harmless there: they have no one-sided operations.
         int flags = thunderbolt
@@ -142,7 +199,8 @@ final class OwnPort {
                 };
         try {
             VerbsDevice.MemoryRegion region = device.register(address, length, flags);
-            mrs++;
+            regions.add(region);
+            registeredBytes = registeredBytes() + length;
             return region;
         } catch (NativeException failure) {
             throw new IOException(Advice.cannotRegister(thunderbolt, failure), failure);
@@ -151,7 +209,14 @@ final class OwnPort {
 
     void deregister(VerbsDevice.MemoryRegion region) throws IOException {
         device.deregister(region);
-        mrs--;
+        regions.remove(region);
+        registeredBytes = registeredBytes() - region.length();
+    }
+
+    void deregisterAll() throws IOException {
+        for (VerbsDevice.MemoryRegion region : List.copyOf(regions)) {
+            deregister(region);
+        }
     }
 
     /** Returns a queue pair in INIT. The GIDs are scanned again first, as addresses come and go. */
@@ -162,6 +227,8 @@ final class OwnPort {
                     isActive() ? Advice.noAddress(name, thunderbolt) : Advice.portDown(name, thunderbolt));
         }
         long maxDepth = thunderbolt || capacity.queueDepth() <= 0 ? THUNDERBOLT_DEPTH : capacity.queueDepth();
+        // Both directions complete on one queue.
+        maxDepth = capacity.completions() > 1 ? Math.min(maxDepth, capacity.completions() / 2) : maxDepth;
         QueuePair queuePair = device.createQueuePair(reliable, (int) Math.min(wantedDepth, maxDepth));
         try {
             queuePair.moveToInit(thunderbolt || oneSided ? ALL_ACCESS : 0);

@@ -1,10 +1,11 @@
 package dev.boltmem.rdma.process;
 
+import dev.boltmem.platform.NativeException;
 import java.io.IOException;
+import org.jspecify.annotations.Nullable;
 
 /** One direction's requests that are posted and not complete, within the device's depth and the staging slots. */
 final class Window {
-    private final int depthFrames;
     private final long slotsAddress;
     private final int slots;
     private final int messageBytes;
@@ -12,18 +13,20 @@ final class Window {
     /** For each posted request, oldest first, in a ring: its staging slot's address, or 0 if it is direct. */
     private final long[] stagedAt;
 
+    private int depthFrames;
     private long posted;
     private long completed;
     private int framesInFlight;
     private long slotsTaken;
     private long slotsReturned;
 
-    Window(int grantedFrames, Staging staging, int half, int messageBytes) {
-        this.depthFrames = (int) Math.min(grantedFrames, staging.halfBytes() / LinkProtocol.FRAME_BYTES);
-        this.slotsAddress = staging.memory().address() + half * staging.halfBytes();
-        this.slots = (int) (staging.halfBytes() / messageBytes);
-        this.messageBytes = messageBytes;
-        this.lkey = staging.lkey();
+    Window(Wiring wiring, int half) {
+        Staging staging = wiring.staging();
+        depthFrames = wiring.windowFrames();
+        messageBytes = wiring.messageBytes();
+        slotsAddress = staging.memory().address() + half * staging.halfBytes();
+        slots = (int) (staging.halfBytes() / messageBytes);
+        lkey = staging.lkey();
         stagedAt = new long[depthFrames];
     }
 
@@ -48,20 +51,38 @@ final class Window {
         return posted;
     }
 
-    /** Returns the request's staging address, or 0 if it is direct. */
-    long post(int frames, boolean direct) {
-        long address = direct ? 0 : slotsAddress + slotsTaken++ % slots * messageBytes;
-        stagedAt[(int) (posted++ % depthFrames)] = address;
-        framesInFlight += frames;
-        return address;
+    /** The address of the next request's staging slot. */
+    long nextSlot() {
+        return slotsAddress + slotsTaken % slots * messageBytes;
     }
 
-    /** Returns what {@link #post} did for the oldest request, which this must be. */
+    /** Call once the device has taken the next request. */
+    void add(int frames, boolean direct) {
+        stagedAt[(int) (posted++ % stagedAt.length)] = direct ? 0 : nextSlot();
+        slotsTaken += direct ? 0 : 1;
+        framesInFlight += frames;
+    }
+
+    /**
+     * Learns from a refused post, so that the next try can pass, or else throws it. A Mac may refuse an MR that was
+     * made after its queue pair, and may take fewer frames than it granted.
+     */
+    void adaptTo(NativeException refusal, @Nullable MappedSlab postedFrom) throws NativeException {
+        if (refusal.is("EFAULT") && postedFrom != null) {
+            postedFrom.stageFromNowOn(refusal);
+        } else if (refusal.is("ENOMEM") && !isEmpty()) {
+            depthFrames = Math.max(framesInFlight, messageBytes / LinkProtocol.FRAME_BYTES);
+        } else {
+            throw refusal;
+        }
+    }
+
+    /** Returns the staging slot of the oldest request, which this must be, or 0 if it was direct. */
     long complete(long id, int frames) throws IOException {
         if (isEmpty() || id != completed) {
             throw new IOException("the device completed request " + id + " when " + completed + " was next");
         }
-        long address = stagedAt[(int) (completed++ % depthFrames)];
+        long address = stagedAt[(int) (completed++ % stagedAt.length)];
         framesInFlight -= frames;
         slotsReturned += address == 0 ? 0 : 1;
         return address;

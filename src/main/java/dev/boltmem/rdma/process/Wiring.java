@@ -11,6 +11,7 @@ record Wiring(
         BrokerSocket broker,
         Staging staging,
         int messageBytes,
+        int windowFrames,
         Clock clock,
         long stallTimeoutNanos) {
 

@@ -65,24 +65,15 @@ class SetupChecksTest {
     }
 
     @Test
-    void warnsOfTheBridgeUnderItsOwnName() throws IOException {
+    void warnsOfTheBridgeUntilItIsDeleted() throws IOException {
         mac.tool("ifconfig", "-a", MacSamples.INTERFACES + MacSamples.BRIDGES);
-        expect(setup.thunderboltBridge(), WARNING, "joins en2, en3:", "'Thunderbolt Bridge' off");
-        mac.tool("networksetup", "-listnetworkserviceorder", """
-                An asterisk (*) denotes that a network service is disabled.
-                (1) Wi-Fi
-                (Hardware Port: Wi-Fi, Device: en0)
-
-                (2) Pont Thunderbolt
-                (Hardware Port: Thunderbolt Bridge, Device: bridge0)
-                """);
-        expect(setup.thunderboltBridge(), WARNING, "-setnetworkserviceenabled 'Pont Thunderbolt' off");
+        expect(setup.thunderboltBridge(), WARNING, "joins en2, en3:", "flood", "delete it");
+        mac.tool("ifconfig", "-a", MacSamples.BRIDGES.replaceFirst("8863<UP,", "8822<"));
+        expect(setup.thunderboltBridge(), WARNING, "it is down", "delete it");
     }
 
     @Test
-    void aBridgeThatIsDownEmptyOrGoneIsFine() throws IOException {
-        mac.tool("ifconfig", "-a", MacSamples.BRIDGES.replaceFirst("8863<UP,", "8822<"));
-        expect(setup.thunderboltBridge(), OK, "down");
+    void aBridgeThatIsEmptyOrGoneIsFine() throws IOException {
         mac.tool("ifconfig", "-a", MacSamples.BRIDGES.replaceAll("\tmember: en.*\n", ""));
         expect(setup.thunderboltBridge(), OK, "no members");
         mac.tool("ifconfig", "-a", MacSamples.INTERFACES);
@@ -110,7 +101,7 @@ class SetupChecksTest {
         expect(privacy("Connection refused"), INFO, "user.plist");
         mac.write("home/Library/LaunchAgents/mine.plist", "<string>boltmem.jar</string>");
         expect(privacy("Connection refused"), WARNING, "mine.plist", "LaunchDaemon");
-        expect(privacy("connect: No route to host (errno 65)"), BLOCKING, "Local Network");
+        expect(privacy("connect: No route to host (errno 65)"), BLOCKING, "AllowedEthernetLocalNetworkAddresses");
     }
 
     private Finding privacy(String reasonPeerIsDown) {
@@ -120,6 +111,12 @@ class SetupChecksTest {
                 List.of(),
                 List.of(JsonObject.EMPTY.with("reason", reasonPeerIsDown)));
         return LocalNetworkPrivacy.check(mac.folder().resolve("home"), mac.folder(), broker);
+    }
+
+    @Test
+    void wiredMemoryIsShownBesideItsLimit() {
+        expect(HostSetup.wired(48L << 30, 40L << 30), INFO, "8 GiB of at most 48 GiB");
+        expect(HostSetup.wired(Long.MAX_VALUE, Long.MAX_VALUE), NOT_MEASURED);
     }
 
     @Test

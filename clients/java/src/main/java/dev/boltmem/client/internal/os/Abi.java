@@ -14,17 +14,20 @@ import java.util.Set;
 public record Abi(
         int socketLevel,
         int sendTimeoutOption,
+        int sendBufferOption,
         int socketCloseOnExec,
         int receiveCloseOnExec,
         int mapPopulate,
         int mapAnonymous,
         int wouldBlock,
+        int messageTooLong,
+        int wrongSocketType,
         boolean addressHasLength,
         int addressBytes,
         int controlLevelOffset) {
 
-    static final Abi LINUX = new Abi(1, 21, 0x80000, 0x40000000, 0x8000, 0x20, 11, false, 110, 8);
-    static final Abi MACOS = new Abi(0xffff, 0x1005, 0, 0, 0, 0x1000, 35, true, 106, 4);
+    static final Abi LINUX = new Abi(1, 21, 7, 0x80000, 0x40000000, 0x8000, 0x20, 11, 90, 91, false, 110, 8);
+    static final Abi MACOS = new Abi(0xffff, 0x1005, 0x1001, 0, 0, 0, 0x1000, 35, 40, 41, true, 106, 4);
 
     // Lengths in msghdr have 8 bytes on Linux and 4 on macOS. In zeroed little-endian memory, an int serves for both.
     static final int MESSAGE_BYTES = 56;
@@ -35,6 +38,7 @@ public record Abi(
 
     static final int AF_UNIX = 1;
     static final int SOCK_STREAM = 1;
+    static final int SOCK_DGRAM = 2;
     static final int SCM_RIGHTS = 1;
     static final int SHUT_RDWR = 2;
     static final int POLLIN = 1;

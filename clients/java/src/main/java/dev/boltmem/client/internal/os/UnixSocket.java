@@ -6,6 +6,7 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
+import java.util.concurrent.locks.LockSupport;
 
 /** A stream socket that can receive descriptors. One thread at a time uses it, but any may call {@link #hangUp}. */
 public final class UnixSocket implements AutoCloseable {
@@ -13,6 +14,7 @@ public final class UnixSocket implements AutoCloseable {
     public record Received(int count, int descriptor) {}
 
     private static final int BUFFER_BYTES = 64 << 10;
+    private static final int SEND_BUFFER_BYTES = 256 << 10;
     private static final int CONTROL_BYTES = 24;
     private static final long SEND_SLICE_MICROSECONDS = 10_000;
 
@@ -38,10 +40,31 @@ public final class UnixSocket implements AutoCloseable {
         if (Libc.setsockopt(descriptor, abi.socketLevel(), abi.sendTimeoutOption(), slice, 2 * Long.BYTES) < 0) {
             throw Libc.lastFailure();
         }
+        // macOS gives 8 KiB. The option is an int, which is the first half of the long.
+        Libc.setsockopt(
+                descriptor, abi.socketLevel(), abi.sendBufferOption(), new long[] {SEND_BUFFER_BYTES}, Integer.BYTES);
         byte[] address = abi.address(path);
         while (Libc.connect(descriptor, address, address.length) < 0) {
-            checkWorthRetrying(deadline);
+            IOException refusal = Libc.lastFailure();
+            if (!isBound(address)) {
+                throw refusal;
+            }
+            if (deadline.passed()) {
+                throw new SocketTimeoutException("it did not answer in time");
+            }
+            LockSupport.parkNanos(SEND_SLICE_MICROSECONDS * 1000);
         }
+    }
+
+    /** macOS refuses a stream when the backlog is full, just as when nobody listens. A datagram tells the two apart. */
+    private boolean isBound(byte[] address) {
+        int probe = Libc.socket(Abi.AF_UNIX, Abi.SOCK_DGRAM | abi.socketCloseOnExec(), 0);
+        if (probe < 0) {
+            return false;
+        }
+        boolean bound = Libc.connect(probe, address, address.length) < 0 && Libc.errno() == abi.wrongSocketType();
+        Libc.close(probe);
+        return bound;
     }
 
     /** After a timeout, the buffer's position says how far it got. The JVM ignores SIGPIPE. */
@@ -72,7 +95,10 @@ public final class UnixSocket implements AutoCloseable {
                 int controlBytes = Math.min(message.getInt(Abi.MESSAGE_CONTROL_LENGTH), CONTROL_BYTES);
                 return new Received(count, abi.descriptorIn(control.getByteArray(0, controlBytes)));
             }
-            checkWorthRetrying(deadline);
+            // At the limit on descriptors macOS drops the one that came, and keeps the bytes for the next call.
+            if (Libc.errno() != abi.messageTooLong()) {
+                checkWorthRetrying(deadline);
+            }
         }
     }
 
