@@ -8,7 +8,7 @@ RUN_PYTHON = python=$$(tools/python-for-tests) && $(IMPORTS) "$$python"
 JAR_SOURCES := pom.xml $(shell find src/main clients/java/src/main -type f) $(wildcard native/*.[ch]) native/build.sh
 SHELL_SCRIPTS := .ci/run native/build.sh $(wildcard bin/* tools/*)
 
-.PHONY: build run test test-long python-packages test-native test-java test-java-long test-python test-python-big test-chaos chaos soak test-engines test-compatibility test-rdma test-ops test-sanitized test-cross test-macos-defaults lint format bench bench-cluster bench-load bench-cuda bench-cuda-prefill dist clean
+.PHONY: build run test test-long python-packages test-native test-java test-java-long test-python test-python-long test-chaos chaos soak test-engines test-compatibility test-rdma test-ops test-sanitized test-cross test-macos-defaults lint format bench bench-cluster bench-load bench-cuda bench-cuda-prefill dist clean
 
 build: target/boltmem.jar
 
@@ -25,7 +25,7 @@ test:
 	$(MAKE) -j2 python-packages build
 	$(MAKE) test-native test-java test-python
 
-test-long: test-java-long test-python-big test-chaos
+test-long: test-java-long test-python-long test-chaos
 
 python-packages:
 	tools/python-for-tests
@@ -41,10 +41,10 @@ test-java-long: build
 	$(MVN) test -Dgroups=long $(MVN_TEST_FLAGS)
 
 test-python: build
-	python=$$(tools/python-for-tests) && "$$python" -m pytest -q clients/python -m "not big" $(PYTEST_FLAGS)
+	python=$$(tools/python-for-tests) && "$$python" -m pytest -q clients/python -m "not long" $(PYTEST_FLAGS)
 
-test-python-big: build
-	python=$$(tools/python-for-tests) && "$$python" -m pytest -q clients/python -m big $(PYTEST_FLAGS)
+test-python-long: build
+	python=$$(tools/python-for-tests) && "$$python" -m pytest -q clients/python -m long $(PYTEST_FLAGS)
 
 test-chaos: build
 	$(NATIVE_TESTS) libs

@@ -11,6 +11,7 @@ from brokers import eventually
 from support import GIB, MIB, names, next_line, run_worker, worker
 
 
+@pytest.mark.long
 def test_a_gibibyte_pushed_by_one_process_is_read_by_another_on_the_peer(alpha, beta, broker, peer):
     sent = run_worker(
         alpha,
@@ -87,7 +88,7 @@ def test_a_deleted_region_is_not_reused_until_its_view_has_gone(small_broker):
     assert not successor.numpy().any()
 
 
-@pytest.mark.big
+@pytest.mark.long
 def test_five_gibibytes_are_addressed_correctly_past_two_and_four(broker, peer):
     span = 2 * MIB
     starts = [0, 2 * GIB - MIB - 3, 3 * GIB + 5, 4 * GIB - MIB + 1, 5 * GIB - span]

@@ -12,6 +12,8 @@ from brokers import BrokerProcess, eventually, peer_of
 from cache_chains import content, put_chain
 from support import stopped
 
+pytestmark = pytest.mark.long
+
 SIZE = 40_000
 SETTINGS = {"boltmem.capacity": "64MB", "boltmem.slab-size": "4MB"}
 either_way = pytest.mark.parametrize("local", [True, False], ids=["socket", "rest"])

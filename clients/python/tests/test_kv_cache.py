@@ -89,7 +89,7 @@ def test_the_consumer_hears_of_a_killed_producer_and_nothing_is_left(alpha, brok
     await_release(peer, cache.id)
 
 
-@pytest.mark.parametrize("block_bytes", [512, pytest.param(32 << 10, marks=pytest.mark.big)])
+@pytest.mark.parametrize("block_bytes", [512, pytest.param(32 << 10, marks=pytest.mark.long)])
 def test_a_paged_cache_of_100_000_blocks_shuffled_on_both_sides(broker, peer, block_bytes):
     count, words = 100_000, block_bytes // 8
     random = np.random.default_rng(5)

@@ -208,6 +208,7 @@ def test_a_reader_that_a_replacement_overtakes_gets_one_model(alpha, model, requ
     assert not pending
 
 
+@pytest.mark.long
 def test_peers_that_disagree_on_a_name_are_not_chosen_between(tmp_path):
     small = {"boltmem.capacity": "16MB"}
     with (
@@ -226,6 +227,7 @@ def test_peers_that_disagree_on_a_name_are_not_chosen_between(tmp_path):
         assert values(third.load_model("m"))["a"] == 1
 
 
+@pytest.mark.long
 def test_a_model_that_does_not_fit_is_refused_with_a_capacity_that_does(tmp_path):
     for name in "abc":
         save(tmp_path / name, {name: np.zeros(3 * MIB, "uint8")})

@@ -24,9 +24,11 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Brokers in processes of their own, stopped as an operator or the kernel would. */
+@Tag("long")
 class RestartTest {
     @Test
     void aFrozenPeerGoesDownAndComesBackAndAKilledOneLeavesNothing() throws IOException {

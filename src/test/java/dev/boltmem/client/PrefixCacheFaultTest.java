@@ -10,10 +10,12 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
 /** Each test has the same cache twice: over the socket, and over HTTP alone. */
+@Tag("long")
 class PrefixCacheFaultTest {
     private static final ByteBuffer BYTES = ByteBuffer.wrap(new byte[] {1, 2, 3});
 

@@ -15,12 +15,14 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.DisabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The whole command on a simulated Mac: doubles of its tools and frameworks, and the Thunderbolt simulator. */
+@Tag("long")
 class DoctorOnSimulatorsTest {
     private static final String ONE_PORT = "port rdma_en2 cable=a ip=10.77.2.1";
 
