@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import faulthandler
 import gc
 import itertools
@@ -64,8 +65,12 @@ def _run(workspace: Workspace, steps: Callable[[Workspace], None]) -> None:
 
 
 def _descriptors() -> set[str]:
-    links = (entry.path for entry in list(os.scandir("/proc/self/fd")))
-    return {os.readlink(link) for link in links if os.path.lexists(link)}
+    targets = set()
+    for number in os.listdir("/proc/self/fd"):
+        # The client's threads close theirs meanwhile, and the listing's own is closed already.
+        with contextlib.suppress(FileNotFoundError):
+            targets.add(os.readlink(f"/proc/self/fd/{number}"))
+    return targets
 
 
 if __name__ == "__main__":
