@@ -31,11 +31,13 @@ _POOLS = {
 
 _RELAY_SLAB_BYTES = 32 << 20
 
+_QUIET_SECONDS = 1.5
+"""Tomcat keeps the descriptor of a closed connection until its poller next wakes, which takes up to a second."""
+
 
 class Baseline:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        time.sleep(0.5)  # For the requests that waited for the cluster.
         self._before = self._count()
 
     def await_return(self) -> None:
@@ -55,9 +57,10 @@ class Baseline:
 
     def _count(self) -> Counter[str]:
         """Slabs stay a while for reuse, so the descriptor and the MR that each rightly has are left out."""
+        time.sleep(_QUIET_SECONDS)
         found: Counter[str] = Counter()
         for node, broker in self._cluster.brokers.items():
-            # Before any request, since the broker closes its end of one a moment after the reply.
+            # Before any request, whose descriptor would be counted.
             found.update(_owned_by(broker.process.pid, node))
             figures = broker.get("/node")
             slabs = figures["slabs"] + self._relay_slabs(node)

@@ -103,7 +103,8 @@ def trim_slabs(context: Context, nodes: list[str]) -> None:
 
 
 def _link_processes(cluster: Cluster) -> set[int]:
-    return {pid for node in cluster.brokers for pid in cluster.children(node)}
+    """Not all of a broker's children: one that searches for devices comes and goes."""
+    return {port["pid"] for node in cluster.brokers for port in cluster.ports(node) if port.get("pid")}
 
 
 @contextlib.contextmanager

@@ -16,8 +16,13 @@ from support import MIB
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="These limits bind slabs and MRs only on Linux.")
 
 OPEN_FILES = 150
-# A link process that is started again and again would take and free descriptors.
-SETTINGS = {"boltmem.capacity": "64MiB", "boltmem.slab-size": "4MiB", "boltmem.rdma.max-attempts": 1}
+SETTINGS = {
+    "boltmem.capacity": "64MiB",
+    "boltmem.slab-size": "4MiB",
+    # A link process or a search for devices that is started again and again would take and free descriptors.
+    "boltmem.rdma.max-attempts": 1,
+    "boltmem.rdma.devices": "rdma_en2",
+}
 
 
 @pytest.fixture(scope="module")
