@@ -13,6 +13,7 @@ import dev.boltmem.rdma.process.LinkProtocol;
 import dev.boltmem.region.Hold;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
@@ -30,6 +31,7 @@ final class ChannelHandle {
     private final RdmaLink link;
     private final Pairing.Context context;
     private final Map<Long, Batch> batches = new ConcurrentHashMap<>();
+    private final Set<Long> stopped = ConcurrentHashMap.newKeySet();
     private final Map<Long, Hold> pins = new ConcurrentHashMap<>();
     private final AtomicLong lastBatch = new AtomicLong();
     private final AtomicReference<@Nullable String> downReason = new AtomicReference<>();
@@ -77,7 +79,16 @@ final class ChannelHandle {
         child.rpc.tell(
                 LinkProtocol.FETCH,
                 new LinkProtocol.Fetch(id, number, batch.lease(), range.slab().id(), range.offset(), batch.pieces()));
-        Futures.onEnd(batch.unwanted(), () -> child.rpc.tell(LinkProtocol.STOP, new LinkProtocol.BatchRef(id, number)));
+        Futures.onEnd(batch.unwanted(), () -> stop(number));
+    }
+
+    private void stop(long number) {
+        if (batches.containsKey(number)) {
+            // Its time to answer starts now. Killing it for a silence before this would skip its teardown.
+            heard();
+            stopped.add(number);
+            child.rpc.tell(LinkProtocol.STOP, new LinkProtocol.BatchRef(id, number));
+        }
     }
 
     void onUp(LinkProtocol.ChannelUp up) {
@@ -185,10 +196,10 @@ final class ChannelHandle {
     }
 
     boolean isStuck(long hangTimeoutMs) {
-        long quietMs = TimeUnit.NANOSECONDS.toMillis(context.clock().monotonicTime() - lastHeardNanos);
-        boolean unwanted =
-                batches.values().stream().anyMatch(batch -> batch.unwanted().isDone());
-        return !batches.isEmpty() && quietMs > (unwanted ? UNWANTED_TIMEOUT_MS : hangTimeoutMs);
+        stopped.retainAll(batches.keySet());
+        long limitMs = stopped.isEmpty() ? hangTimeoutMs : UNWANTED_TIMEOUT_MS;
+        return !batches.isEmpty()
+                && TimeUnit.NANOSECONDS.toMillis(context.clock().monotonicTime() - lastHeardNanos) > limitMs;
     }
 
     long upNanos() {

@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
@@ -174,6 +175,29 @@ class ThunderboltTrafficFaultTest extends TwoMacs {
         assertThat(macB.events("destroy_qp", receiver.pid()))
                 .as("its posted receives must not outlive the transfer")
                 .hasSize(1);
+        macA.clearFault("silent");
+        macA.clearFault("throttle");
+        awaitRecovery(2);
+    }
+
+    @Test
+    void aCancelAfterALongSilenceGivesTheLinkProcessTimeToLeaveInOrder() throws IOException {
+        startLinked("boltmem.rdma.stall-timeout=1h");
+        String id = startSlow("rdma", "");
+        macA.fault("silent");
+        long receiver = port(b).get("pid").asLong();
+        // Longer than the broker waits for a batch that it has stopped.
+        Threads.sleep(3200);
+
+        // So that the broker checks on the process before that can answer.
+        Shell.signal("STOP", receiver);
+        CompletableFuture<Reply> cancel = CompletableFuture.supplyAsync(() -> a.delete("/transfers/" + id));
+        Threads.sleep(800);
+        assertThat(port(b).path("pid").asLong(0)).as("it was not killed").isEqualTo(receiver);
+        Shell.signal("CONT", receiver);
+
+        assertThat(cancel.join().expect(200).json().get("state").asString()).isEqualTo("cancelled");
+        assertThat(macB.events("destroy_qp", receiver)).hasSize(1);
         macA.clearFault("silent");
         macA.clearFault("throttle");
         awaitRecovery(2);
