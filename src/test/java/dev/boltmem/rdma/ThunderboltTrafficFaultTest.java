@@ -9,6 +9,7 @@ import dev.boltmem.testing.RandomSegments;
 import dev.boltmem.testing.Reply;
 import dev.boltmem.testing.Shell;
 import java.io.IOException;
+import java.net.http.HttpRequest.BodyPublishers;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.SplittableRandom;
@@ -191,7 +192,7 @@ class ThunderboltTrafficFaultTest extends TwoMacs {
 
         // So that the broker checks on the process before that can answer.
         Shell.signal("STOP", receiver);
-        CompletableFuture<Reply> cancel = CompletableFuture.supplyAsync(() -> a.delete("/transfers/" + id));
+        CompletableFuture<Reply> cancel = a.sendLater("DELETE", "/transfers/" + id, BodyPublishers.noBody());
         Threads.sleep(800);
         assertThat(port(b).path("pid").asLong(0)).as("it was not killed").isEqualTo(receiver);
         Shell.signal("CONT", receiver);
