@@ -30,6 +30,8 @@ class Rig:
         options = "--model", folder_of("llama"), "--prefill-url", self.box.url, "--prefill-min-tokens", 2 * CHUNK
         self.decoder = stack.enter_context(Server(OURS, studios[1], *options))
         self.pool = stack.enter_context(ThreadPoolExecutor())
+        self.box.ready()
+        self.decoder.ask(text(2 * CHUNK))  # This waits for the check, whose jobs a test would count as its own.
 
     def start_box(self, model="llama", broker=None):
         options = PAUSING, "--model", self._folder_of(model), "--max-jobs", 2, "--max-tokens", 5 * CHUNK
@@ -126,6 +128,19 @@ def test_a_client_that_hangs_up_cancels_its_prefill(rig, stream):
     rig.check(cached=3 * CHUNK)
     assert rig.said() == []
     assert "Traceback" not in rig.decoder.log()
+
+
+def test_a_check_that_outlives_its_model_blames_no_server(rig, folder_of):
+    done = rig.box.metric("prefill_jobs_total", outcome="done")
+    rig.decoder.ask("Load another.", folder_of("sliding"))
+    with rig.paused_at(CHUNK):
+        computed = rig.box.metric("prefill_tokens_total")
+        rig.decoder.ask("Load it.")
+        eventually(lambda: rig.box.metric("prefill_tokens_total") > computed, "the probe to be computed")
+        rig.decoder.ask("Load another.", folder_of("sliding"))
+    eventually(lambda: rig.box.metric("prefill_jobs_total", outcome="done") > done, "the probe to end")
+    rig.reload()
+    assert "load another model" not in rig.decoder.log()
 
 
 def test_a_full_queue_sends_a_prompt_back(rig):

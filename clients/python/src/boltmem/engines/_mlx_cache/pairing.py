@@ -219,12 +219,15 @@ class Pairing:
 
     @contextlib.contextmanager
     def _noting_failures(self) -> Iterator[None]:
-        """Says each reason once, until the server has worked again."""
+        """Says each reason once, until the server has worked again. A check that outlives its model says nothing."""
         try:
             yield
         except PrefillError as failure:
             last = self._failure and self._failure[1]
-            if not last or last.reason != failure.reason or (last.reason == "refused" and last.args != failure.args):
+            is_new = (
+                not last or last.reason != failure.reason or (last.reason == "refused" and last.args != failure.args)
+            )
+            if is_new and self._engine.is_loaded:
                 _log.warning("Computing prompts here, and not on %s. %s", self.url, failure)
             # A copy, since a traceback would keep entries pinned.
             self._failure = time.monotonic(), PrefillError(failure.reason, str(failure))

@@ -23,6 +23,7 @@ class MlxEngine:
         self.shared = shared
         self.tokenizer = tokenizer
         self.call = call
+        self.is_loaded = True
         self._name = name
         self._max_step = max_step
         self._layers = [kind for kind, _ in states.layers(shared.empty())]

@@ -76,6 +76,8 @@ def _model_provider(base: Any, settings: Settings, metrics: Metrics) -> Any:
             return loaded
 
         def reset(self) -> None:
+            if self.engine:
+                self.engine.is_loaded = False
             self.engine = self.remote = None
             super().reset()
 
