@@ -91,6 +91,9 @@ BM_EXPORT void bm_forbid_core_dumps(void) {
     setrlimit(RLIMIT_CORE, &none);
 }
 
+/* Leaves the terminal and the process group, whose signals would end this process with its parent. */
+BM_EXPORT int bm_new_session(void) { return setsid() < 0 ? bm_failure() : 0; }
+
 BM_EXPORT void bm_yield(void) { bm_give_way(); }
 
 BM_EXPORT int bm_close(int fd) { return close(fd) == 0 ? 0 : bm_failure(); }

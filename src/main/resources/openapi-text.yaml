@@ -170,7 +170,7 @@ schemas:
   Broadcast.bytes: It counts every node's copy.
   Broadcast.bytesSkipped: What the nodes had already.
   Delivery.from: The node that it fetches from.
-  Node.epoch: It differs at each start, and is a part of every id.
+  Node.epoch: It differs at each start, and is a part of every id that this start makes.
   Node.socket: The path of the workers' Unix socket.
   Node.socketProblem: Why the socket cannot be restored after its removal. Null while all is well.
   Node.peerPort: Null without a cluster secret.
@@ -178,9 +178,15 @@ schemas:
   Node.drainingBytes: Deleted regions that are still held.
   Node.slabBytes: All slabs together, but for the prefix cache's.
   Node.largestFreeBytes: The largest region that fits now.
+  Node.restart: Null unless `boltmem.restart.keep-regions` is on.
+  Restart.keeperPid: Null while another keeper is being started.
+  Restart.adoptedRegions: How many regions this broker took over at its start.
+  Restart.awaitedPids: Processes from before the restart that have neither come back nor let go. Regions in a slab in
+    which one of them had holds are not freed until then.
+  Restart.problem: Why the last restart lost regions, or the next one will. Null while all is well.
   Slab.map: Up to 256 equal parts, in order. A part is `D` if a deleted region that is still held touches it, or else
     `L` if a live region does, or else `.`.
-  Hold.kind: '`worker`, `transfer`, `http`, `relay`, `checksum` or `rkey`.'
+  Hold.kind: '`worker`, `transfer`, `http`, `relay`, `checksum`, `rkey` or `restart`.'
   Hold.pid: A worker's process.
   VerbsDevice.pid: The link process.
   Devices.unavailable: 'For each of `verbs`, `metal` and `iosurface` that is missing: why, and what to do about it.'
@@ -230,7 +236,8 @@ replies:
   Node: {node: studio-1, version: 0.1.0, epoch: t8b1kq5e0c7a19, pid: 4242, socket: /tmp/boltmem-501/boltmem.sock,
     socketProblem: null,
     peerPort: 7471, capacityBytes: 68719476736, usedBytes: 262144, drainingBytes: 0, slabBytes: 1073741824,
-    largestFreeBytes: 67645734912, slabs: 1, regions: 1, holds: 0, workers: 0, waiters: 0}
+    largestFreeBytes: 67645734912, slabs: 1, regions: 1, holds: 0, workers: 0, waiters: 0, restart: null}
+  Restart: {keeperPid: 4243, adoptedRegions: 12, adoptedEntries: 340, awaitedPids: [], problem: null}
   Slab: {id: s_t8b1kq5e0c7a19_1, size: 131072, liveBytes: 49152, drainingBytes: 16384, map: LLLD....}
   Hold: {region: r_t8b1kq5e0c7a19_1, name: kv-42, deleted: false, bytes: 262144, kind: worker, holder: w_1, pid: 4300,
     ageMs: 1200}

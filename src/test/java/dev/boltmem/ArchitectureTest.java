@@ -38,6 +38,7 @@ class ArchitectureTest {
             "cache",
             "tcp",
             "rdma",
+            "restart",
             "config",
             "client",
             "doctor",

@@ -38,18 +38,22 @@ import dev.boltmem.region.Waits;
 import dev.boltmem.region.view.LocalDirectory;
 import dev.boltmem.region.view.Occupants;
 import dev.boltmem.region.view.RegionViews;
+import dev.boltmem.restart.Restarts;
+import dev.boltmem.restart.keeper.KeeperStatus;
 import dev.boltmem.tcp.TcpService;
 import dev.boltmem.transfer.SocketCalls;
 import dev.boltmem.transfer.Transfers;
 import dev.boltmem.transfer.relay.Buffers;
 import dev.boltmem.transfer.source.Leases;
 import dev.boltmem.worker.ChangeCounter;
+import dev.boltmem.worker.ConnectionRecorder;
 import dev.boltmem.worker.SocketFile;
 import dev.boltmem.worker.WorkerServer;
 import io.micrometer.core.instrument.Clock;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -83,6 +87,7 @@ public final class Broker implements AutoCloseable {
     public final PrefixCache cache;
     public final Connections connections;
     public final @Nullable Integer peerPort;
+    public final @Nullable Restarts restarts;
 
     private final Deque<AutoCloseable> parts = new ArrayDeque<>();
 
@@ -91,9 +96,12 @@ public final class Broker implements AutoCloseable {
         identity = NodeIdentity.startingNow(settings.node());
         try {
             SocketFile socket = own(SocketFile.claim(settings.socket(), settings.socketGroup()));
+            Duration grace = settings.restartGrace();
+            restarts = grace == null ? null : new Restarts(socket.path(), settings.capacityBytes());
             timers = own(new Timers("timers"));
             Clock clock = timers.clock();
-            Ports ports = new Ports(settings.rdma(), timers, meters);
+            Ports ports = new Ports(
+                    settings.rdma(), restarts == null ? unrecorded -> {} : restarts::recordLinkProcess, timers, meters);
             VerbsRegistrar verbs = new VerbsRegistrar(ports);
             registrars = List.of(
                     verbs,
@@ -112,8 +120,7 @@ public final class Broker implements AutoCloseable {
             holds = new Holds(allocator, clock);
             regions = new Regions(identity, allocator, holds, registrations, verbs, clock);
             allocator.explainRefusalsWith(this::occupants);
-            own(() -> regions.deleteAll("the broker shut down"));
-            timers.every(EXPIRY_SWEEP_MS, regions::expireDue);
+            ownUnlessKept(() -> regions.deleteAll("the broker shut down"));
             waits = new Waits(regions, timers, clock);
             views = new RegionViews(identity, socket.path(), registrations);
             connections = new Connections(identity, ports, timers, clock);
@@ -135,7 +142,7 @@ public final class Broker implements AutoCloseable {
                     identity, regions, waits, allocator, buffers, peers, topology, leases, timers, meters);
             broadcasts =
                     new Broadcasts(identity, regions, peers, topology, transfers, directories, models, Clock.SYSTEM);
-            cache = own(new PrefixCache(
+            cache = new PrefixCache(
                     settings.cache(),
                     allocator,
                     new MemoryPressure(headroom)::spareBytes,
@@ -145,7 +152,17 @@ public final class Broker implements AutoCloseable {
                     leases,
                     transfers.dispatchers,
                     timers,
-                    meters));
+                    meters);
+            ownUnlessKept(cache::discardMemory);
+            own(cache);
+            ConnectionRecorder recorder = ConnectionRecorder.NONE;
+            if (restarts != null && grace != null) {
+                recorder = restarts.adopt(identity, slabs, allocator, regions, holds, cache, grace);
+                BrokerMetrics.register(meters, restarts);
+            } else {
+                warnOfKeeper(socket.path());
+            }
+            timers.every(EXPIRY_SWEEP_MS, regions::expireDue);
             peers.addService(new TcpService(settings.tcpStreams(), settings.tcpSendfile(), leases, timers));
             peers.addService(new RdmaService(identity, ports, leases, holds, clock));
 
@@ -162,7 +179,8 @@ public final class Broker implements AutoCloseable {
                     allocator,
                     changes,
                     new SocketCalls(transfers),
-                    new CacheSocketCalls(cache, holds)));
+                    new CacheSocketCalls(cache, holds),
+                    recorder));
             slabs.onRetirement(workers::announceRetirement);
 
             peerPort = settings.peering() == null ? null : openPeerPort(settings.peering());
@@ -188,6 +206,20 @@ public final class Broker implements AutoCloseable {
     private <T extends AutoCloseable> T own(T part) {
         parts.push(part);
         return part;
+    }
+
+    private void ownUnlessKept(AutoCloseable discarding) {
+        if (restarts == null) {
+            own(discarding);
+        }
+    }
+
+    private static void warnOfKeeper(Path socket) {
+        try {
+            KeeperStatus.ask(socket).ifPresent(keeper -> LOG.warn("This broker starts empty. {}", keeper.describe()));
+        } catch (IOException unusable) {
+            LOG.warn("A keeper at {} may be holding memory: {}", KeeperStatus.pathBeside(socket), unusable.toString());
+        }
     }
 
     /** Ends transfers and waits, so that their HTTP requests can be answered before the server stops. */

@@ -6,6 +6,7 @@ import dev.boltmem.memory.Allocator;
 import dev.boltmem.peer.Peers;
 import dev.boltmem.region.Holds;
 import dev.boltmem.region.Regions;
+import dev.boltmem.restart.Restarts;
 import dev.boltmem.worker.WorkerServer;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -24,6 +25,19 @@ final class BrokerMetrics {
     private static final long LINK_REFRESH_MS = 250;
 
     private BrokerMetrics() {}
+
+    static void register(MeterRegistry meters, Restarts restarts) {
+        gauge(
+                meters,
+                "restart.keeper.up",
+                "1 while a keeper has the regions",
+                () -> restarts.view().keeperPid() == null ? 0 : 1);
+        gauge(
+                meters,
+                "restart.awaited",
+                "Processes from before the restart that have not let go or come back",
+                () -> restarts.view().awaitedPids().size());
+    }
 
     static void register(
             MeterRegistry meters,

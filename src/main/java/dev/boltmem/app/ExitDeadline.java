@@ -2,7 +2,7 @@ package dev.boltmem.app;
 
 import dev.boltmem.concurrent.Threads;
 
-/** Ends a process whose shutdown is stuck. Nothing is lost: the kernel frees the slabs, and link processes follow. */
+/** Ends a process whose shutdown is stuck. The kernel frees the slabs that no keeper has, and link processes follow. */
 final class ExitDeadline {
     private static final long SECONDS = 9;
 

@@ -5,6 +5,7 @@ import dev.boltmem.memory.Allocator;
 import dev.boltmem.memory.Registrar;
 import dev.boltmem.region.Holds;
 import dev.boltmem.region.view.SlabMaps;
+import dev.boltmem.restart.Restarts;
 import dev.boltmem.web.openapi.Replies;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.LinkedHashMap;
@@ -39,7 +40,8 @@ class NodeController {
             int regions,
             int holds,
             int workers,
-            int waiters) {}
+            int waiters,
+            Restarts.@Nullable View restart) {}
 
     record HoldList(List<Holds.View> holds) {}
 
@@ -74,7 +76,8 @@ class NodeController {
                 broker.regions.count(),
                 broker.holds.count(),
                 broker.workers.workerCount(),
-                broker.waits.count());
+                broker.waits.count(),
+                broker.restarts == null ? null : broker.restarts.view());
     }
 
     @GetMapping("/holds")

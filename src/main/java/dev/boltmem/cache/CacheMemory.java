@@ -132,7 +132,5 @@ final class CacheMemory implements Allocator.Borrower, AutoCloseable {
     public void close() {
         checks.cancel();
         thread.shutdown();
-        tier.removeIf(all -> true);
-        releaseEmptySlabs();
     }
 }

@@ -14,10 +14,17 @@ final class CacheSlab {
     private final FreeRanges free = new FreeRanges();
     private final Set<Entry> entries = new LinkedHashSet<>();
     private long freeBytes;
+    private boolean open;
 
+    /** Until {@link #open}, it counts as full and pinned. */
     CacheSlab(Slab slab) {
         this.slab = slab;
-        give(new Range(slab, 0, slab.size()));
+    }
+
+    void open() {
+        open = true;
+        Range.gapsBetween(slab, entries.stream().map(entry -> entry.range).toList())
+                .forEach(this::give);
     }
 
     /** Follow it with {@link #add}. */
@@ -55,6 +62,6 @@ final class CacheSlab {
     }
 
     boolean isPinned() {
-        return entries.stream().anyMatch(Entry::isPinned);
+        return !open || entries.stream().anyMatch(Entry::isPinned);
     }
 }

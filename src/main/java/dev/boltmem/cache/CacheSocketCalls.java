@@ -8,9 +8,11 @@ import dev.boltmem.region.Hold;
 import dev.boltmem.region.Holds;
 import dev.boltmem.wire.Message;
 import dev.boltmem.worker.CacheCalls;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -83,8 +85,10 @@ public final class CacheSocketCalls implements CacheCalls {
         // One hold stands for all of them. Only its size is ever read, by GET /holds.
         Long hold = count == 0
                 ? null
-                : worker.add(holds.external(
-                        PrefixCache.HOLD_NAME, hit.entries().get(0).range, bytes, worker.holder(), hit::close));
+                : worker.add(
+                        holds.external(
+                                PrefixCache.HOLD_NAME, hit.entries().get(0).range, bytes, worker.holder(), hit::close),
+                        Set.copyOf(Arrays.asList(slabs)));
         return new Found(hold, hit.first(), slabs, offsets, sizes, hit.sources());
     }
 
@@ -109,7 +113,11 @@ public final class CacheSocketCalls implements CacheCalls {
             reservations.remove(range);
             reservation.close();
         });
-        return new Reserved(outcome, worker.add(hold), range.slab().id(), range.offset());
+        return new Reserved(
+                outcome,
+                worker.add(hold, Set.of(range.slab().id())),
+                range.slab().id(),
+                range.offset());
     }
 
     private Committed commit(CommitRequest request, Worker worker) {

@@ -89,6 +89,7 @@ final class LocalCache implements AutoCloseable {
     void commit(Entry written) {
         written.loaded.complete(MEMORY);
         memory.unpin(memory.addOrPin(written, 0));
+        memory.record(written);
         writeLater(written);
     }
 
@@ -125,6 +126,7 @@ final class LocalCache implements AutoCloseable {
         Futures.then(
                 Futures.attempt(() -> filler.apply(fresh)),
                 source -> {
+                    memory.record(fresh);
                     fresh.loaded.complete(source);
                     memory.unpin(fresh);
                     writeLater(fresh);
@@ -168,6 +170,11 @@ final class LocalCache implements AutoCloseable {
                         "The cache's files are still being deleted after %d s. See GET /cache.",
                         CLEAR_MS / 1000)));
         return cleared;
+    }
+
+    void discardMemory() {
+        memory.removeIf(all -> true);
+        slabs.releaseEmptySlabs();
     }
 
     int diskEntries() {

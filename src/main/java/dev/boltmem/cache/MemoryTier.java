@@ -26,9 +26,47 @@ final class MemoryTier {
     private final Index<Entry> index = new Index<>();
     private final Map<Slab, CacheSlab> slabs = new LinkedHashMap<>();
     private final CacheMetrics metrics;
+    private @Nullable EntryRecorder recorder;
 
     MemoryTier(CacheMetrics metrics) {
         this.metrics = metrics;
+    }
+
+    synchronized void recordWith(EntryRecorder recorder) {
+        this.recorder = recorder;
+    }
+
+    /** Processes from before the restart may be reading or writing any part, so nothing moves until the result is run. */
+    synchronized Runnable adopt(Slab slab, List<SavedEntry> saved) {
+        CacheSlab adopted = new CacheSlab(slab);
+        slabs.put(slab, adopted);
+        for (SavedEntry each : saved) {
+            EntryInfo info = each.info();
+            Entry entry = new Entry(info, new Range(slab, each.offset(), lengthOf(info)));
+            entry.loaded.complete(LocalCache.MEMORY);
+            adopted.add(entry);
+            index.changePins(entry, 1);
+            index.add(entry, 0);
+        }
+        return () -> open(adopted);
+    }
+
+    private synchronized void open(CacheSlab adopted) {
+        adopted.open();
+        unpinAll(adopted.entries());
+    }
+
+    /** For a pinned entry whose bytes have come into place. */
+    synchronized void record(Entry entry) {
+        if (recorder != null && index.contains(entry)) {
+            recorder.save(SavedEntry.of(entry));
+        }
+    }
+
+    private void unrecord(Entry entry) {
+        if (recorder != null) {
+            recorder.remove(entry.key().text());
+        }
     }
 
     /** It may still be loading. */
@@ -104,6 +142,7 @@ final class MemoryTier {
                 index.all().stream().filter(entry -> unwanted.test(entry.info)).toList();
         for (Entry entry : removed) {
             index.forget(entry);
+            unrecord(entry);
             freeIfUnused(entry);
         }
         return removed.size();
@@ -140,7 +179,9 @@ final class MemoryTier {
     }
 
     synchronized void addSlab(Slab slab) {
-        slabs.put(slab, new CacheSlab(slab));
+        CacheSlab added = new CacheSlab(slab);
+        added.open();
+        slabs.put(slab, added);
     }
 
     /**
@@ -186,6 +227,7 @@ final class MemoryTier {
                 slabOf(entry).remove(entry);
                 entry.range = to;
                 slabOf(entry).add(entry);
+                record(entry);
                 return true;
             }
             if (!evictNext(reason)) {
@@ -215,6 +257,7 @@ final class MemoryTier {
 
     private void evict(Entry entry, Eviction reason) {
         index.remove(entry);
+        unrecord(entry);
         freeIfUnused(entry);
         metrics.evictions.count(reason);
     }

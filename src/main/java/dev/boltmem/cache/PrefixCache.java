@@ -9,6 +9,7 @@ import dev.boltmem.common.Problem;
 import dev.boltmem.concurrent.Futures;
 import dev.boltmem.concurrent.Timers;
 import dev.boltmem.memory.Allocator;
+import dev.boltmem.memory.Slab;
 import dev.boltmem.mesh.Topology;
 import dev.boltmem.peer.Feature;
 import dev.boltmem.peer.Peer;
@@ -80,6 +81,25 @@ public final class PrefixCache implements AutoCloseable {
         local = new LocalCache(settings, allocator, machineSpare, metrics, timers);
         peerCaches = new PeerCaches(local, holds, leases, dispatchers, timers);
         peers.addService(peerCaches);
+    }
+
+    public void recordWith(EntryRecorder recorder) {
+        local.memory.recordWith(recorder);
+    }
+
+    /** How much more its slabs may have. */
+    public long roomBytes() {
+        return settings.memoryBytes() - local.memory.slabBytes();
+    }
+
+    /** Serves an earlier broker's entries from a lent slab, in which nothing changes until the result is run. */
+    public Runnable adopt(Slab slab, List<SavedEntry> entries) {
+        return local.memory.adopt(slab, entries);
+    }
+
+    /** For after {@link #close}, unless the next broker is to have the entries. */
+    public void discardMemory() {
+        local.discardMemory();
     }
 
     Reservation reserve(EntryInfo info) {

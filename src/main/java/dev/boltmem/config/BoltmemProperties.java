@@ -25,6 +25,7 @@ public record BoltmemProperties(
         @DefaultValue("7471") int peerPort,
         @DefaultValue List<String> peers,
         @DefaultValue Cache cache,
+        @DefaultValue Restart restart,
         @DefaultValue Tcp tcp,
         @DefaultValue Rdma rdma,
         @DefaultValue Gpu gpu) {
@@ -33,6 +34,10 @@ public record BoltmemProperties(
             @Nullable String memory,
             @DefaultValue("0") String disk,
             @DefaultValue("200GB") String diskWritesPerDay) {}
+
+    public record Restart(
+            @DefaultValue("false") boolean keepRegions,
+            @DefaultValue("10m") Duration grace) {}
 
     public record Tcp(
             @DefaultValue("4") int streams,

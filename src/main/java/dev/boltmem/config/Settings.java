@@ -16,6 +16,7 @@ import dev.boltmem.platform.VerbsDevice;
 import dev.boltmem.rdma.RdmaSettings;
 import dev.boltmem.rdma.process.LinkProtocol;
 import dev.boltmem.rdma.process.LinkSettings;
+import dev.boltmem.restart.keeper.KeeperStatus;
 import dev.boltmem.tcp.TcpService;
 import dev.boltmem.worker.SocketFile;
 import java.io.IOException;
@@ -26,7 +27,10 @@ import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
-/** The checked settings of a broker, apart from its REST server. {@code peering} is null without a cluster secret. */
+/**
+ * The checked settings of a broker, apart from its REST server. {@code peering} is null without a cluster secret, and
+ * {@code restartGrace} unless regions outlive the broker.
+ */
 public record Settings(
         String node,
         Path socket,
@@ -36,6 +40,7 @@ public record Settings(
         long slabBytes,
         Duration idleSlabTimeout,
         CacheSettings cache,
+        @Nullable Duration restartGrace,
         @Nullable Peering peering,
         int tcpStreams,
         boolean tcpSendfile,
@@ -61,17 +66,22 @@ public record Settings(
             throw Problem.invalid("boltmem.socket-group needs boltmem.socket, in a folder that the group can enter."
                     + " The default folder is private to this user.");
         }
+        Path socket = isSet(properties.socket())
+                ? Path.of(requireNonNull(properties.socket())).toAbsolutePath()
+                : SocketFile.defaultPath(restPort);
+        if (properties.restart().keepRegions()) {
+            SocketFile.checkLength(KeeperStatus.pathBeside(socket));
+        }
         return new Settings(
                 nodeName(properties.node()),
-                isSet(properties.socket())
-                        ? Path.of(requireNonNull(properties.socket())).toAbsolutePath()
-                        : SocketFile.defaultPath(restPort),
+                socket,
                 isSet(properties.socketGroup()) ? properties.socketGroup() : null,
                 Secrets.token(properties),
                 between("boltmem.capacity", capacity, Slab.PAGE_BYTES, Long.MAX_VALUE),
                 size("boltmem.slab-size", properties.slabSize(), Slab.PAGE_BYTES, 1L << 44),
                 idleSlabTimeout(properties.idleSlabTimeout()),
                 cache(properties, capacity),
+                restartGrace(properties, restPort),
                 peering(properties),
                 (int) between("boltmem.tcp.streams", properties.tcp().streams(), 1, TcpService.MAX_STREAMS),
                 properties.tcp().sendfile() && !Os.isMac(),
@@ -85,6 +95,19 @@ public record Settings(
             throw Problem.invalid("boltmem.idle-slab-timeout must be at least 1s. Give it a unit, as in 60s or 10m.");
         }
         return given;
+    }
+
+    private static @Nullable Duration restartGrace(BoltmemProperties properties, int restPort) {
+        Duration grace = properties.restart().grace();
+        if (grace.compareTo(Duration.ofSeconds(1)) < 0 || grace.toDays() > 365) {
+            throw Problem.invalid("boltmem.restart.grace must be from 1s to 365d. Give it a unit, as in 60s or 10m.");
+        }
+        if (properties.restart().keepRegions() && restPort == 0 && !isSet(properties.socket())) {
+            throw Problem.invalid(
+                    "boltmem.restart.keep-regions needs a fixed server.port or boltmem.socket, so that the"
+                            + " next broker finds the keeper.");
+        }
+        return properties.restart().keepRegions() ? grace : null;
     }
 
     private static CacheSettings cache(BoltmemProperties properties, long capacity) {

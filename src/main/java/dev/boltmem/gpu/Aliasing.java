@@ -1,5 +1,6 @@
 package dev.boltmem.gpu;
 
+import dev.boltmem.memory.Slab;
 import dev.boltmem.platform.RawMemory;
 import java.io.IOException;
 import java.util.concurrent.ThreadLocalRandom;
@@ -7,6 +8,16 @@ import java.util.concurrent.ThreadLocalRandom;
 /** Proves that two addresses show the same pages, since a framework that copies them also reports success. */
 public final class Aliasing {
     private Aliasing() {}
+
+    /** An adopted slab is in use and must not be written to, so only its own address will do. */
+    static void prove(Slab slab, long view) throws IOException {
+        if (!slab.isAdopted()) {
+            prove(slab.address(), view, slab.size());
+        } else if (view != slab.address()) {
+            throw new IOException(
+                    "it is at another address, and a slab from before a restart cannot be tested by writing");
+        }
+    }
 
     /** Writes through each view and reads through the other, at the start, the middle and the end. Leaves zeros. */
     public static void prove(long one, long other, long size) throws IOException {

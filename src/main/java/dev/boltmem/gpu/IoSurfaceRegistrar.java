@@ -42,7 +42,7 @@ public final class IoSurfaceRegistrar extends FrameworkRegistrar {
             try {
                 long base = surface.lock();
                 try {
-                    Aliasing.prove(slab.address(), base, slab.size());
+                    Aliasing.prove(slab, base);
                 } finally {
                     surface.unlock();
                 }

@@ -44,7 +44,7 @@ public final class MetalRegistrar extends FrameworkRegistrar {
         private MetalDevice.Buffer provedBuffer(Slab slab) throws IOException {
             MetalDevice.Buffer buffer = device.wrap(slab.address(), slab.size());
             try {
-                Aliasing.prove(slab.address(), buffer.contents(), slab.size());
+                Aliasing.prove(slab, buffer.contents());
                 return buffer;
             } catch (IOException copied) {
                 buffer.close();

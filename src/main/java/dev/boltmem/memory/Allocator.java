@@ -91,6 +91,14 @@ public final class Allocator implements AutoCloseable {
         return range;
     }
 
+    /** Takes an earlier broker's slab, in which these ranges are in use. There must be at least one. */
+    public synchronized void adopt(Slab slab, List<Range> used) {
+        List<Range> gaps = Range.gapsBetween(slab, used);
+        gaps.forEach(slab.dirtyPages()::add);
+        slabs.put(slab.id(), slab);
+        placement.adopt(slab, used, gaps);
+    }
+
     public void free(Range range) {
         range.slab().dirtyPages().add(range);
         synchronized (this) {
@@ -138,7 +146,7 @@ public final class Allocator implements AutoCloseable {
         }
         try {
             retireEach(() -> unusedBytes() < size ? removeLongestEmpty() : null);
-            return unusedBytes() < size || source.spareMemory().bytes() < size ? null : adoptLent(source.create(size));
+            return unusedBytes() < size || source.spareMemory().bytes() < size ? null : addLent(source.create(size));
         } catch (Problem systemRefused) {
             return null;
         } finally {
@@ -146,7 +154,7 @@ public final class Allocator implements AutoCloseable {
         }
     }
 
-    private synchronized Slab adoptLent(Slab slab) {
+    public synchronized Slab addLent(Slab slab) {
         lent.put(slab.id(), slab);
         return slab;
     }
@@ -262,7 +270,7 @@ public final class Allocator implements AutoCloseable {
             borrower.giveBack(length - unusedBytes(), size - unusedBytes());
             size = newSlabSize(length, Math.min(size, unusedBytes()));
         }
-        return size == 0 ? null : adopt(source.create(size), length);
+        return size == 0 ? null : takeFromNew(source.create(size), length);
     }
 
     /** Takes lent slabs back if that would make the machine's memory enough, and waits for workers to unmap them. */
@@ -283,7 +291,7 @@ public final class Allocator implements AutoCloseable {
         return placement.newSlabSize(length, most);
     }
 
-    private synchronized Range adopt(Slab slab, long length) {
+    private synchronized Range takeFromNew(Slab slab, long length) {
         slabs.put(slab.id(), slab);
         return placement.takeFromNew(slab, length);
     }

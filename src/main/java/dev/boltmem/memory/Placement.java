@@ -127,6 +127,17 @@ final class Placement {
         return open(use, length);
     }
 
+    /** For a slab that has regions already. */
+    void adopt(Slab slab, List<Range> used, List<Range> gaps) {
+        Use use = new Use(slab);
+        uses.put(slab, use);
+        mappedBytes += slab.size();
+        use.shared = used.stream().allMatch(range -> isSmall(range.length()));
+        use.hasGaps = gaps.size() > 1;
+        used.forEach(this::count);
+        gaps.forEach(freeRangesOf(use)::give);
+    }
+
     void give(Range range, long nowNanos) {
         Use use = uses.get(range.slab());
         if (use == null || use.usedBytes == 0) {

@@ -7,7 +7,7 @@ public interface Registrar {
     /** {@code verbs}, {@code metal} or {@code iosurface}. */
     String kind();
 
-    /** Called with a new slab, all zeros, before any region is in it. It must leave the zeros, and return in time. */
+    /** Must return in time, and leave a new slab all zeros. It must not write to an adopted one at all. */
     void register(Slab slab);
 
     /** Called before the slab is unmapped. */

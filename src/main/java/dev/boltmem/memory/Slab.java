@@ -14,12 +14,14 @@ public final class Slab {
     private final long size;
     private final SharedMemory memory;
     private final DirtyPages dirtyPages;
+    private final boolean adopted;
 
     public Slab(String id, long sequence, SharedMemory memory) {
-        this(id, sequence, memory.size(), memory);
+        this(id, sequence, memory.size(), memory, false);
     }
 
-    Slab(String id, long sequence, long size, SharedMemory memory) {
+    Slab(String id, long sequence, long size, SharedMemory memory, boolean adopted) {
+        this.adopted = adopted;
         this.id = id;
         this.sequence = sequence;
         this.size = size;
@@ -29,6 +31,11 @@ public final class Slab {
 
     public String id() {
         return id;
+    }
+
+    /** Whether an earlier broker made it, so that it was in use before this one registered it. */
+    public boolean isAdopted() {
+        return adopted;
     }
 
     long sequence() {

@@ -24,6 +24,7 @@ public final class SlabFactory implements SlabSource {
     private final NodeIdentity node;
     private final MemoryHeadroom headroom;
     private final List<Registrar> registrars;
+    private final List<Consumer<Slab>> creationListeners = new CopyOnWriteArrayList<>();
     private final List<Consumer<Slab>> retirementListeners = new CopyOnWriteArrayList<>();
     private final AtomicLong lastSequence = new AtomicLong();
 
@@ -31,6 +32,10 @@ public final class SlabFactory implements SlabSource {
         this.node = node;
         this.headroom = headroom;
         this.registrars = registrars;
+    }
+
+    public void onCreation(Consumer<Slab> listener) {
+        creationListeners.add(listener);
     }
 
     public void onRetirement(Consumer<Slab> listener) {
@@ -55,7 +60,15 @@ public final class SlabFactory implements SlabSource {
                     Code.NO_ROOM, "The system refused a slab of %s: %s.", Sizes.format(size), failure.getMessage());
         }
         registrars.forEach(registrar -> registrar.register(slab));
+        creationListeners.forEach(listener -> listener.accept(slab));
         LOG.info("Made slab {} of {}", slab.id(), Sizes.format(size));
+        return slab;
+    }
+
+    /** For an earlier broker's slab, which keeps its id. */
+    public Slab adopt(String id, SharedMemory memory) {
+        Slab slab = new Slab(id, lastSequence.incrementAndGet(), memory.size(), memory, true);
+        registrars.forEach(registrar -> registrar.register(slab));
         return slab;
     }
 

@@ -31,6 +31,16 @@ public final class Descriptor implements AutoCloseable {
         }
     }
 
+    /** For a socket. The other end reads the stream's end, whoever else has a copy of this one. */
+    public void endOutput() {
+        try {
+            bm_end_output(acquire());
+            release();
+        } catch (IOException alreadyClosed) {
+            // Which has ended the output too.
+        }
+    }
+
     synchronized boolean isClosed() {
         return closed;
     }
@@ -44,4 +54,6 @@ public final class Descriptor implements AutoCloseable {
     }
 
     private static native int bm_close(int fd);
+
+    private static native void bm_end_output(int fd);
 }

@@ -255,12 +255,7 @@ public final class NativeSocket implements AutoCloseable {
 
     /** The other end reads the stream's end. Unlike {@link #close}, this leaves its own closing to be seen. */
     public void endOutput() {
-        try {
-            bm_end_output(descriptor.acquire());
-            descriptor.release();
-        } catch (IOException alreadyClosed) {
-            // Which has ended the output too.
-        }
+        descriptor.endOutput();
     }
 
     /** At this end. */
@@ -300,8 +295,6 @@ public final class NativeSocket implements AutoCloseable {
     private static native int bm_remote_ip(int fd, byte[] ip);
 
     private static native int bm_socket_pair(int[] ends);
-
-    private static native void bm_end_output(int fd);
 
     private static native void bm_shutdown(int fd);
 }

@@ -54,6 +54,11 @@ public final class Os {
         bm_forbid_core_dumps();
     }
 
+    /** Afterwards no signal to the parent's terminal or process group reaches this process. */
+    public static void startNewSession() throws NativeException {
+        Shim.check(bm_new_session(), "leaving the process group");
+    }
+
     /** Lets another thread run, if one is waiting for this processor. It does nothing on macOS, where it could sleep. */
     public static void yieldProcessor() {
         bm_yield();
@@ -81,6 +86,8 @@ public final class Os {
     private static native long bm_open_file_limit();
 
     private static native void bm_forbid_core_dumps();
+
+    private static native int bm_new_session();
 
     private static native void bm_yield();
 

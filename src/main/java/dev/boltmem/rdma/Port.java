@@ -19,6 +19,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collection;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -63,6 +64,7 @@ public final class Port {
     final PortKeys keys;
     final PortMetrics metrics;
     private final RdmaSettings settings;
+    private final Consumer<ProcessHandle> onStart;
     private final Timers timers;
     private final Clock clock;
     private final CompletableFuture<Void> settled = new CompletableFuture<>();
@@ -80,9 +82,11 @@ public final class Port {
             RdmaSettings settings,
             Collection<Slab> slabs,
             RegistrationMetrics registrations,
+            Consumer<ProcessHandle> onStart,
             Timers timers,
             MeterRegistry meters) {
         this.device = device;
+        this.onStart = onStart;
         this.settings = settings;
         this.timers = timers;
         this.clock = timers.clock();
@@ -205,6 +209,7 @@ public final class Port {
         try (NativeListener listener = NativeListener.at(socket)) {
             Process started = LinkChild.spawn(device, socket);
             process = started;
+            onStart.accept(started.toHandle());
             try {
                 if (closed) {
                     throw new IOException("the broker is shutting down");

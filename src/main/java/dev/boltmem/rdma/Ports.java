@@ -13,6 +13,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -28,6 +29,7 @@ public final class Ports implements AutoCloseable {
 
     final RdmaSettings settings;
     final RegistrationMetrics registrations;
+    private final Consumer<ProcessHandle> onStart;
     private final Timers timers;
     private final MeterRegistry meters;
     private final List<Port> ports = new CopyOnWriteArrayList<>();
@@ -36,8 +38,9 @@ public final class Ports implements AutoCloseable {
     private volatile DeviceSearch lastSearch;
     private boolean closed;
 
-    /** Starts a link process for each device. */
-    public Ports(RdmaSettings settings, Timers timers, MeterRegistry meters) {
+    /** Starts a link process for each device. {@code onStart} gets each one before it has any memory. */
+    public Ports(RdmaSettings settings, Consumer<ProcessHandle> onStart, Timers timers, MeterRegistry meters) {
+        this.onStart = onStart;
         this.settings = settings;
         this.timers = timers;
         this.meters = meters;
@@ -66,7 +69,7 @@ public final class Ports implements AutoCloseable {
     private synchronized void addNew(List<String> devices) {
         for (String device : devices) {
             if (!closed && named(device) == null) {
-                ports.add(new Port(device, settings, slabs, registrations, timers, meters));
+                ports.add(new Port(device, settings, slabs, registrations, onStart, timers, meters));
             }
         }
     }

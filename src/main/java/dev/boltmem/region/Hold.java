@@ -2,6 +2,7 @@ package dev.boltmem.region;
 
 import dev.boltmem.memory.Range;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** A claim that keeps a region's bytes from reuse. It is the only way to their address. */
 public final class Hold implements AutoCloseable {
@@ -10,6 +11,7 @@ public final class Hold implements AutoCloseable {
     private final long sinceNanos;
     private final Consumer<Hold> onClose;
     private boolean writing;
+    private @Nullable Runnable writesOver;
     private volatile boolean closed;
 
     Hold(Region region, Holder holder, long sinceNanos, Consumer<Hold> onClose) {
@@ -48,6 +50,14 @@ public final class Hold implements AutoCloseable {
         if (!writing && !closed) {
             region.addWriter();
             writing = true;
+            expectWrites();
+        }
+    }
+
+    /** As {@link Region#expectWrites}, until this hold is closed. */
+    public synchronized void expectWrites() {
+        if (writesOver == null && !closed) {
+            writesOver = region.expectWrites();
         }
     }
 
@@ -65,6 +75,9 @@ public final class Hold implements AutoCloseable {
                 return;
             }
             endWrite();
+            if (writesOver != null) {
+                writesOver.run();
+            }
             closed = true;
         }
         onClose.accept(this);

@@ -2,7 +2,10 @@ package dev.boltmem.region;
 
 import org.jspecify.annotations.Nullable;
 
-/** Who has a hold: a {@code worker}, a {@code transfer}, an {@code http} stream, an {@code rkey}, a {@code relay} or a {@code checksum}. */
+/**
+ * Who has a hold: a {@code worker}, a {@code transfer}, an {@code http} stream, an {@code rkey}, a {@code relay}, a
+ * {@code checksum}, or the processes from before a {@code restart}.
+ */
 public record Holder(String kind, String id, @Nullable Long pid) {
     public static Holder worker(Owner owner) {
         return new Holder("worker", owner.worker(), owner.pid());

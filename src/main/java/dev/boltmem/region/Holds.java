@@ -63,7 +63,7 @@ public final class Holds {
     /** Wraps memory that is not the allocator's as a region in no list. The callback runs after its last hold. */
     public Hold external(String name, Range range, long size, Holder holder, Runnable onFree) {
         NewRegion request = NewRegion.plain(null, Description.of(size, null, null, null), null);
-        Region region = new Region(name, 0, request, range, () -> {});
+        Region region = new Region(name, 0, request, range, () -> {}, unrecorded -> {});
         externalOwners.put(region, onFree);
         Hold hold = take(region, holder);
         region.end("it is " + name + " memory");

@@ -11,6 +11,8 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -53,22 +55,26 @@ public final class Region {
     private final Range range;
     private final boolean remoteAccess;
     private final Runnable onChange;
+    private final Consumer<Region> recorder;
 
     private volatile Status status = new Status(false, 0, null, null);
     private volatile @Nullable Expiry expiry;
     private volatile @Nullable Owner owner;
-    private Phase phase = Phase.LIVE;
+    private volatile Phase phase = Phase.LIVE;
     private int holds;
     private int writers;
+    private final AtomicInteger unfinishedWrites = new AtomicInteger();
+    private volatile boolean partialCopy;
     private volatile boolean refusesWriters;
-    private @Nullable String copyOf;
+    private volatile @Nullable String copyOf;
     private long uses;
     private @Nullable Budget budget;
     private long heapBytes;
     private @Nullable Set<Runnable> watchers;
     private volatile @Nullable CompletableFuture<String> checksum;
 
-    Region(String id, long sequence, NewRegion request, Range range, Runnable onChange) {
+    Region(String id, long sequence, NewRegion request, Range range, Runnable onChange, Consumer<Region> recorder) {
+        this.recorder = recorder;
         this.id = id;
         this.sequence = sequence;
         this.name = request.name();
@@ -77,6 +83,51 @@ public final class Region {
         this.owner = request.owner();
         this.range = range;
         this.onChange = onChange;
+    }
+
+    /** Null once its memory is free. It takes no lock, so the recorder may call it under its own. */
+    public @Nullable SavedRegion saved() {
+        Expiry due = expiry;
+        return phase == Phase.FREED
+                ? null
+                : new SavedRegion(
+                        id,
+                        name,
+                        description,
+                        range.slab().id(),
+                        range.offset(),
+                        owner,
+                        due == null ? null : due.shownAs(),
+                        status,
+                        copyOf,
+                        remoteAccess || unfinishedWrites.get() > 0,
+                        partialCopy);
+    }
+
+    synchronized void restore(SavedRegion saved) {
+        status = new Status(
+                saved.status().sealed(), saved.status().signal(), saved.status().failure(), null);
+        refusesWriters = status.sealed();
+        copyOf = saved.copyOf();
+        if (saved.beingWritten() && !status.sealed()) {
+            markFailed("The broker stopped while an upload, a transfer or an rkey could write to it.");
+        }
+    }
+
+    /** Until the result is run, a restart of the broker fails the region unless it is sealed. */
+    public Runnable expectWrites() {
+        unfinishedWrites.incrementAndGet();
+        recorder.accept(this);
+        return () -> {
+            unfinishedWrites.decrementAndGet();
+            recorder.accept(this);
+        };
+    }
+
+    /** A restart deletes it unless it is sealed, as the failure of its transfer would. */
+    public void markPartialCopy() {
+        partialCopy = true;
+        recorder.accept(this);
     }
 
     public String id() {
@@ -112,7 +163,7 @@ public final class Region {
         return sequence > other.sequence;
     }
 
-    long sequence() {
+    public long sequence() {
         return sequence;
     }
 
@@ -273,7 +324,11 @@ public final class Region {
 
     private void change(Runnable underLock) {
         synchronized (this) {
+            Status before = status;
             underLock.run();
+            if (!status.equals(before)) {
+                recorder.accept(this);
+            }
             onChange.run();
         }
         tellWatchers();
@@ -335,6 +390,9 @@ public final class Region {
     synchronized boolean end(String how) {
         status = new Status(status.sealed(), status.signal(), status.failure(), how);
         phase = Phase.DRAINING;
+        if (holds > 0) {
+            recorder.accept(this);
+        }
         return freeIfUnheld();
     }
 
@@ -343,6 +401,7 @@ public final class Region {
             return false;
         }
         phase = Phase.FREED;
+        recorder.accept(this);
         if (budget != null) {
             budget.giveBack(heapBytes);
         }

@@ -14,14 +14,15 @@ import io.micrometer.core.instrument.Clock;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Makes, finds and ends this node's regions. */
@@ -39,6 +40,8 @@ public final class Regions {
     private final Catalog catalog = new Catalog();
     private final List<Consumer<Region>> creationListeners = new CopyOnWriteArrayList<>();
     private final List<Runnable> changeListeners = new CopyOnWriteArrayList<>();
+    private final Set<String> epochs = ConcurrentHashMap.newKeySet();
+    private volatile Consumer<List<Region>> recorder = unrecorded -> {};
     private long lastSequence;
 
     public Regions(
@@ -54,6 +57,38 @@ public final class Regions {
         this.registrations = registrations;
         this.remoteAccess = remoteAccess;
         this.clock = clock;
+        epochs.add(node.epoch());
+    }
+
+    /** The recorder gets regions that have changed together, before the call that changed them is answered. */
+    public void recordWith(Consumer<List<Region>> recorder) {
+        this.recorder = recorder;
+    }
+
+    private void record(Region region) {
+        recorder.accept(List.of(region));
+    }
+
+    /** Takes over an earlier broker's region, which may be one that was deleted but still held. */
+    public synchronized Hold adopt(SavedRegion saved, Range range, Holder holder) {
+        NewRegion request =
+                new NewRegion(saved.name(), saved.description(), null, List.of(), false, false, saved.owner());
+        Region region = new Region(
+                saved.id(), NodeIdentity.sequenceOf(saved.id()), request, range, this::tellOfChange, this::record);
+        region.restore(saved);
+        lastSequence = Math.max(lastSequence, region.sequence());
+        epochs.add(NodeIdentity.epochOf(saved.id()));
+        Hold hold = holds.take(region, holder);
+        String gone = saved.status().gone();
+        if (gone != null || (saved.partialCopy() && !saved.status().sealed())) {
+            holds.end(region, Objects.requireNonNullElse(gone, "the broker stopped during the transfer that made it"));
+            return hold;
+        }
+        catalog.add(region);
+        if (saved.expiresAt() != null) {
+            catalog.setExpiry(region, expiryAt(saved.expiresAt()));
+        }
+        return hold;
     }
 
     /** The listener runs after any region's seal, failure or signal, under that region's lock. */
@@ -109,11 +144,13 @@ public final class Regions {
     private synchronized Hold admit(NewRegion request, Range range, Holder maker) {
         checkAdmissible(request);
         lastSequence++;
-        Region region = new Region(node.id('r', lastSequence), lastSequence, request, range, this::tellOfChange);
+        Region region =
+                new Region(node.id('r', lastSequence), lastSequence, request, range, this::tellOfChange, this::record);
         catalog.add(region);
         if (request.ttlSeconds() != null) {
             catalog.setExpiry(region, expiryIn(request.ttlSeconds()));
         }
+        record(region);
         return holds.take(region, maker);
     }
 
@@ -143,7 +180,7 @@ public final class Regions {
     }
 
     Problem notFound(String ref) {
-        boolean foreign = NewRegion.isId(ref) && !ref.startsWith("r_" + node.epoch() + "_");
+        boolean foreign = NewRegion.isId(ref) && !epochs.contains(NodeIdentity.epochOf(ref));
         return Problem.of(
                 Code.REGION_NOT_FOUND,
                 "Node %s has no region %s. %s",
@@ -180,12 +217,11 @@ public final class Regions {
     }
 
     private long sequenceOf(String id) {
-        Matcher ours = Pattern.compile("r_" + node.epoch() + "_(\\d{1,18})").matcher(id);
-        if (!ours.matches()) {
+        if (!NewRegion.isId(id) || !epochs.contains(NodeIdentity.epochOf(id))) {
             throw Problem.invalid(
                     "after must be the \"next\" of a page from this run of the broker, not %s.", Text.quote(id));
         }
-        return Long.parseLong(ours.group(1));
+        return NodeIdentity.sequenceOf(id);
     }
 
     public synchronized int count() {
@@ -195,12 +231,14 @@ public final class Regions {
     public synchronized void renew(Region region, long ttlSeconds) {
         region.checkLive();
         catalog.setExpiry(region, expiryIn(NewRegion.checkTtl(ttlSeconds)));
+        record(region);
     }
 
     /** Lets regions outlive their owner: all of them, or none. */
     public synchronized void keep(List<Region> all) {
         all.forEach(Region::checkLive);
         all.forEach(catalog::disown);
+        recorder.accept(all);
     }
 
     /** Nobody hears of the seal, and it does not complete, while an rkey can write to the region. */
@@ -248,11 +286,12 @@ public final class Regions {
         return endIf(region, "it was deleted", () -> true);
     }
 
+    public synchronized List<Region> ownedBy(Owner owner) {
+        return catalog.ownedBy(owner);
+    }
+
     public void deleteOwnedBy(Owner owner) {
-        List<Region> owned;
-        synchronized (this) {
-            owned = catalog.ownedBy(owner);
-        }
+        List<Region> owned = ownedBy(owner);
         String how = "its owner, process " + owner.pid() + ", ended without keeping it";
         owned.forEach(region -> end(region, how, () -> region.owner() != null));
     }
@@ -284,6 +323,11 @@ public final class Regions {
                 clock.monotonicTime() + TimeUnit.SECONDS.toNanos(seconds),
                 Instant.ofEpochMilli(clock.wallTime()).plusSeconds(seconds),
                 clock);
+    }
+
+    private Region.Expiry expiryAt(Instant time) {
+        long leftNanos = TimeUnit.MILLISECONDS.toNanos(time.toEpochMilli() - clock.wallTime());
+        return new Region.Expiry(clock.monotonicTime() + leftNanos, time, clock);
     }
 
     /** Ends a region if the condition holds under the lock that guards its expiry and its owner. */

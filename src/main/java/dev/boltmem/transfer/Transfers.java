@@ -246,7 +246,7 @@ public final class Transfers implements AutoCloseable {
                 CompletableFuture.allOf(
                         history.running().stream().map(Transfer::whenEnded).toArray(CompletableFuture<?>[]::new)),
                 DRAIN_MS);
-        receiver.stopAll(shuttingDown(), transfer -> true);
+        receiver.shutDown(shuttingDown());
         history.running().forEach(transfer -> transfer.giveUp(shuttingDown()));
         checks.cancel();
         closers.forEach(Runnable::run);

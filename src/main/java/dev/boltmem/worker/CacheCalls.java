@@ -3,6 +3,7 @@ package dev.boltmem.worker;
 import dev.boltmem.region.Hold;
 import dev.boltmem.region.Holder;
 import dev.boltmem.wire.Message;
+import java.util.Set;
 
 /** Serves a worker's requests to the prefix cache, whose ops start with {@code cache.}. */
 @FunctionalInterface
@@ -13,8 +14,8 @@ public interface CacheCalls {
 
         void checkRoomForHold();
 
-        /** Returns the number under which the worker releases it. */
-        long add(Hold hold);
+        /** Returns the number under which the worker releases it. It stands for entries in these slabs. */
+        long add(Hold hold, Set<String> slabIds);
 
         Hold get(long number);
     }

@@ -13,7 +13,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Watches many sockets with one thread, since macOS may allow a process as few as 2,048. */
-final class IdleSockets implements AutoCloseable {
+public final class IdleSockets implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(IdleSockets.class);
     private static final long RETRY_MS = 100;
 
@@ -21,13 +21,13 @@ final class IdleSockets implements AutoCloseable {
     private final NativeSocket.Pair wakeUp = NativeSocket.pair();
     private final Poller poller;
 
-    IdleSockets(int maxSockets) throws IOException {
+    public IdleSockets(int maxSockets) throws IOException {
         poller = new Poller(maxSockets + 1);
         Threads.start("idle-sockets", this::watchAll);
     }
 
     /** Runs the action once, on the watching thread, when the socket can be read or either end has closed it. */
-    synchronized void watch(NativeSocket socket, Runnable action) {
+    public synchronized void watch(NativeSocket socket, Runnable action) {
         watched.put(socket, action);
         try {
             // If there is no room for the byte, earlier ones will wake the thread.

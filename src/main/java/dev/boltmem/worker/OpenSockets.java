@@ -43,6 +43,12 @@ final class OpenSockets implements AutoCloseable {
         return closed;
     }
 
+    /** In place of {@link #close}, which would keep another process's copy of a socket from seeing its other end. */
+    synchronized void endOutput() {
+        closed = true;
+        sockets.forEach(NativeSocket::endOutput);
+    }
+
     @Override
     public synchronized void close() {
         closed = true;

@@ -16,6 +16,8 @@ import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.nio.file.attribute.PosixFileAttributeView;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** The Unix socket's place in the file system, which one broker has at a time. */
@@ -56,22 +58,41 @@ public final class SocketFile implements AutoCloseable {
 
     /** In a folder that only this user can enter. Brokers on different REST ports get different sockets. */
     public static Path defaultPath(int restPort) throws IOException {
+        Path path = usualPath(restPort);
+        SocketFolder.makePrivate(requireNonNull(path.getParent()));
+        return path;
+    }
+
+    /** For a command, which has no broker to ask. The URL may be null for the default one. */
+    public static Path expectedFor(@Nullable String url) {
+        String given = System.getenv("BOLTMEM_SOCKET");
+        if (given != null && !given.isEmpty()) {
+            return Path.of(given);
+        }
+        Matcher port = Pattern.compile("\\w+://[^/]*:(\\d{1,5})(/.*)?").matcher(String.valueOf(url));
+        return usualPath(port.matches() ? Integer.parseInt(port.group(1)) : DEFAULT_PORT);
+    }
+
+    private static Path usualPath(int restPort) {
         // Not under the temporary folder of macOS, whose name alone takes half of what a socket's path may have.
         Path folder = Path.of("/tmp/boltmem-" + Os.userId());
-        SocketFolder.makePrivate(folder);
         String suffix = restPort == 0 ? "-pid" + ProcessHandle.current().pid() : "-" + restPort;
         return folder.resolve("boltmem" + (restPort == DEFAULT_PORT ? "" : suffix) + ".sock");
     }
 
     /** Replaces a socket that a dead broker left. With a group, its members may connect too. */
     public static SocketFile claim(Path path, @Nullable String group) throws IOException {
+        checkLength(path);
+        return new SocketFile(path, group);
+    }
+
+    public static void checkLength(Path path) throws IOException {
         int maxBytes = Os.isMac() ? 103 : 107;
         int bytes = path.toString().getBytes(UTF_8).length;
         if (bytes > maxBytes) {
             throw new IOException("The socket's path has " + bytes + " bytes, and the system allows " + maxBytes + ": "
                     + path + ". Set a shorter boltmem.socket");
         }
-        return new SocketFile(path, group);
     }
 
     /** Claims again whatever has been removed, with the same checks. Returns true if there is a new listener. */

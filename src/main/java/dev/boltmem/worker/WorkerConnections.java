@@ -24,8 +24,11 @@ final class WorkerConnections implements AutoCloseable {
     private final Allocator allocator;
     private final ChangeCounter changes;
     private final ForkedChildren children;
+    private final ConnectionRecorder recorder;
 
-    WorkerConnections(Allocator allocator, ChangeCounter changes, ForkedChildren children) {
+    WorkerConnections(
+            Allocator allocator, ChangeCounter changes, ForkedChildren children, ConnectionRecorder recorder) {
+        this.recorder = recorder;
         this.allocator = allocator;
         this.changes = changes;
         this.children = children;
@@ -38,21 +41,24 @@ final class WorkerConnections implements AutoCloseable {
     /** Returns when the worker has gone, or the broker is shutting down. */
     void serve(NativeSocket socket, byte[] welcome, WorkerSession session) {
         open.add(socket);
+        ConnectionRecorder.Recorded recorded = recorder.addWorker(socket, session.owner());
         try {
             socket.write(welcome, Requests.UNTIL_CLOSED_MS);
             while (true) {
                 socket.busyPoll(Requests.BUSY_POLL_MICROS);
-                Requests.answerNext(socket, request -> answer(socket, request, session));
+                Requests.answerNext(socket, request -> answer(socket, request, session, recorded));
             }
         } catch (EOFException gone) {
             // How a worker's end shows, whether it closed or was killed.
         } catch (IOException | RuntimeException | Error failure) {
             Requests.sendFinalError(socket, failure);
-            session.deleteOwned();
+            if (!session.owner().reconnects()) {
+                session.deleteOwned();
+            }
             socket.endOutput();
         } finally {
             if (awaitOtherEnd(socket)) {
-                end(socket, session);
+                end(socket, session, recorded);
             }
         }
     }
@@ -71,21 +77,29 @@ final class WorkerConnections implements AutoCloseable {
         return false;
     }
 
-    private void end(NativeSocket socket, WorkerSession session) {
+    private void end(NativeSocket socket, WorkerSession session, ConnectionRecorder.Recorded recorded) {
         try {
-            session.deleteOwned();
+            if (recorded.end()) {
+                session.deleteOwned();
+            }
         } finally {
             session.releaseAll();
             open.removeAndClose(socket);
         }
     }
 
-    private void answer(NativeSocket socket, Message request, WorkerSession session) throws IOException {
+    private void answer(
+            NativeSocket socket, Message request, WorkerSession session, ConnectionRecorder.Recorded recorded)
+            throws IOException {
         switch (request.op()) {
             case "map" -> sendSlab(socket, request);
             case "changes" -> Requests.reply(socket, request, Message.EMPTY, changes.descriptor());
             case "fork" -> holdForChild(socket, request, session);
-            default -> Requests.reply(socket, request, session.serve(request), null);
+            default -> {
+                Object reply = session.serve(request);
+                recorded.update(session.slabs());
+                Requests.reply(socket, request, reply, null);
+            }
         }
     }
 
@@ -110,6 +124,10 @@ final class WorkerConnections implements AutoCloseable {
 
     @Override
     public void close() {
-        open.close();
+        if (recorder.equals(ConnectionRecorder.NONE)) {
+            open.close();
+        } else {
+            open.endOutput();
+        }
     }
 }

@@ -3,6 +3,7 @@ package dev.boltmem.worker;
 import dev.boltmem.region.CreateRequest;
 import dev.boltmem.region.view.RegionView;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The messages of the Unix socket. docs/protocols.md describes them. */
@@ -13,11 +14,19 @@ final class WorkerProtocol {
             @Nullable Integer version,
             @Nullable Boolean events,
             @Nullable Boolean transfers,
-            @Nullable String token) {}
+            @Nullable String token,
+            @Nullable String worker) {}
 
     record Welcome(int version, String node, String epoch, String worker) {}
 
     record Create(@Nullable CreateRequest region, @Nullable Boolean zeroed) {}
+
+    /** {@code lastCreated} is the last region that the worker is known to have got from the broker with that epoch. */
+    record Resume(
+            Map<Long, String> holds,
+            long lastHold,
+            String epoch,
+            @Nullable String lastCreated) {}
 
     record RegionRef(@Nullable String region) {}
 

@@ -34,6 +34,7 @@ public final class WorkerServer implements AutoCloseable {
     private final Regions regions;
     private final RegionViews views;
     private final CacheCalls cacheCalls;
+    private final ConnectionRecorder recorder;
     private final IdleSockets idle;
     private final ForkedChildren children;
     private final WorkerConnections workers;
@@ -53,7 +54,8 @@ public final class WorkerServer implements AutoCloseable {
             Allocator allocator,
             ChangeCounter changes,
             TransferCalls transferCalls,
-            CacheCalls cacheCalls)
+            CacheCalls cacheCalls,
+            ConnectionRecorder recorder)
             throws IOException {
         this.node = node;
         access = new SocketAccess(Os.userId(), openToGroup);
@@ -61,9 +63,10 @@ public final class WorkerServer implements AutoCloseable {
         this.regions = regions;
         this.views = views;
         this.cacheCalls = cacheCalls;
+        this.recorder = recorder;
         idle = new IdleSockets(2 * Limits.WORKERS + Limits.FORKED_CHILDREN);
-        children = new ForkedChildren(idle, holds);
-        workers = new WorkerConnections(allocator, changes, children);
+        children = new ForkedChildren(idle, holds, recorder);
+        workers = new WorkerConnections(allocator, changes, children, recorder);
         events = new EventStreams(idle);
         transfers = new TransferConnections(idle, transferCalls);
         listening = new Listening(
@@ -92,19 +95,21 @@ public final class WorkerServer implements AutoCloseable {
     private void serve(NativeSocket socket) {
         try {
             Message hello = Message.read(socket, MAX_HELLO_BYTES, HELLO_TIMEOUT_MS);
-            Owner owner = admit(socket.credentials());
+            NativeSocket.Credentials caller = socket.credentials();
+            access.check(caller.userId());
+            WorkerProtocol.Hello wanted = readHello(hello);
+            Owner owner = new Owner(nameOf(wanted), caller.pid());
             byte[] welcome = Message.encode(
                     Message.OK,
                     hello.id(),
                     new WorkerProtocol.Welcome(WorkerProtocol.VERSION, node.name(), node.epoch(), owner.worker()));
-            WorkerProtocol.Hello wanted = readHello(hello);
             if (Objects.requireNonNullElse(wanted.events(), false)) {
                 events.add(socket, welcome);
             } else if (Objects.requireNonNullElse(wanted.transfers(), false)) {
                 checkToken(wanted.token());
                 transfers.add(socket, welcome);
             } else {
-                workers.serve(socket, welcome, new WorkerSession(owner, regions, views, cacheCalls));
+                workers.serve(socket, welcome, new WorkerSession(owner, regions, views, cacheCalls, recorder));
             }
         } catch (IOException | RuntimeException | Error failure) {
             Requests.sendFinalError(socket, failure);
@@ -112,9 +117,14 @@ public final class WorkerServer implements AutoCloseable {
         }
     }
 
-    private Owner admit(NativeSocket.Credentials caller) {
-        access.check(caller.userId());
-        return new Owner("w_" + lastWorker.incrementAndGet(), caller.pid());
+    private String nameOf(WorkerProtocol.Hello hello) {
+        if (hello.worker() == null) {
+            return "w_" + lastWorker.incrementAndGet();
+        }
+        if (!hello.worker().matches(Owner.RECONNECTING + "[0-9a-f]{16}")) {
+            throw Problem.invalid("worker must be wr_ and 16 hexadecimal digits, not %s.", Text.quote(hello.worker()));
+        }
+        return hello.worker();
     }
 
     private static WorkerProtocol.Hello readHello(Message message) {

@@ -3,10 +3,13 @@ package dev.boltmem.gpu;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.boltmem.common.Json;
+import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.common.Sizes;
 import dev.boltmem.memory.Range;
 import dev.boltmem.memory.Registration;
 import dev.boltmem.memory.Slab;
+import dev.boltmem.memory.SlabFactory;
+import dev.boltmem.platform.MemoryHeadroom;
 import dev.boltmem.platform.MetalDevice;
 import dev.boltmem.platform.Os;
 import dev.boltmem.platform.RawMemory;
@@ -19,6 +22,7 @@ import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -193,6 +197,29 @@ class RegistrarsTest {
     @ValueSource(strings = {"metal", "iosurface"})
     void offAMacTheRemedyIsAMac(String kind) throws IOException {
         assertUnavailable(registrar(kind, ""), "run the broker on a Mac");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "metal, '', true",
+        "iosurface, '', true",
+        "metal, copied_buffer, false",
+        "iosurface, copied_surface, false"
+    })
+    void anAdoptedSlabIsNeverWrittenTo(String kind, String scenario, boolean wrapped) throws IOException {
+        doubles.play(scenario);
+        FrameworkRegistrar registrar = registrar(kind, doubles.root());
+        SharedMemory memory = slab().memory();
+        byte[] content = new byte[SLAB_BYTES];
+        Arrays.fill(content, (byte) 7);
+        RawMemory.view(memory.address(), SLAB_BYTES).put(content);
+
+        Slab adopted = new SlabFactory(
+                        NodeIdentity.startingNow("a"), new MemoryHeadroom(Path.of("/")), List.of(registrar))
+                .adopt("s_earlier_1", memory);
+
+        assertThat(describe(registrar, adopted).details() != null).isEqualTo(wrapped);
+        assertThat(RawMemory.view(memory.address(), SLAB_BYTES)).isEqualTo(ByteBuffer.wrap(content));
     }
 
     @Test

@@ -33,7 +33,7 @@ final class CountedSlabs implements SlabSource {
         made++;
         madeBytes += size;
         mostAtOnce = Math.max(mostAtOnce, made - retired);
-        return new Slab("s" + made, made, size, ONE_PAGE);
+        return new Slab("s" + made, made, size, ONE_PAGE, false);
     }
 
     @Override

@@ -19,12 +19,13 @@ public final class RunningUploads {
         upload.onRelease(() -> running.remove(upload));
     }
 
-    /** Gives them this long to finish, and answers the rest with the problem. */
+    /** Gives them this long to finish, and answers the rest with the problem. Their regions may outlive the broker. */
     public void drain(long timeoutMs, Problem why) {
         for (long waited = 0; waited < timeoutMs && !running.isEmpty(); waited += POLL_MS) {
             Threads.sleep(POLL_MS);
         }
         for (HeldStream upload : running) {
+            upload.hold.region().failUnlessSealed("The broker stopped during an upload to it.");
             try {
                 upload.finishWith(why);
             } catch (IOException | IllegalStateException clientGone) {

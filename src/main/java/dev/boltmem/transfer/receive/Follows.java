@@ -57,6 +57,7 @@ public final class Follows implements PeerService {
             }
         };
         Runnable unwatchDestination = destination.watch(stopIfSettled);
+        Runnable writesOver = destination.expectWrites();
         stopIfSettled.run();
         Futures.onEnd(gone, () -> {
             unwatchDestination.run();
@@ -70,6 +71,7 @@ public final class Follows implements PeerService {
                             () -> !destination.status().sealed());
                 }
             }
+            writesOver.run();
         });
     }
 

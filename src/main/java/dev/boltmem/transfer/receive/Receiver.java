@@ -50,6 +50,7 @@ public final class Receiver implements PeerService, AutoCloseable {
     private final Map<Lane.Key, Lane> lanes = new HashMap<>();
     private final Map<Inbound, Runnable> destinationWatches = new HashMap<>();
     private final Timers.Scheduled progressReports;
+    private boolean shuttingDown;
 
     public Receiver(
             Regions regions,
@@ -244,6 +245,12 @@ public final class Receiver implements PeerService, AutoCloseable {
         serial.execute(() -> byId.values().stream().filter(affected).toList().forEach(transfer -> stop(transfer, why)));
     }
 
+    /** The destinations may outlive the broker, so those that are left half-written are failed. */
+    public void shutDown(Problem why) {
+        serial.execute(() -> shuttingDown = true);
+        stopAll(why, transfer -> true);
+    }
+
     private void stop(Inbound transfer, Problem why) {
         if (transfer.stage() == Stage.ENDED) {
             return;
@@ -307,7 +314,7 @@ public final class Receiver implements PeerService, AutoCloseable {
         Problem behind = failed.problemForThoseBehind();
         ended.forEach(transfer -> transfer.markFailed(behind));
         Region destination = failed.destination();
-        if (ended.stream().anyMatch(transfer -> transfer.order.announces())) {
+        if (ended.stream().anyMatch(transfer -> transfer.order.announces() || (shuttingDown && transfer.hasMoved()))) {
             destination.failUnlessSealed(failed.describeFailure());
         }
         long ownUses = ended.stream().filter(Inbound::hasMoved).count();

@@ -109,7 +109,14 @@ public final class Resolver implements AutoCloseable {
         route.update();
         String ref = order.destination().region();
         return destinationFor(order, ref == null && sourcePeer != null ? lease.regionName() : ref, lease, segments)
-                .thenApply(found -> new Inbound.Plan(route, lease, segments, found.hold(), found.made()));
+                .thenApply(found -> {
+                    // From now, since a later signal must not be raised over a transfer that a restart lost.
+                    found.hold().expectWrites();
+                    if (found.made() && order.seal() && order.segments() == null) {
+                        found.hold().region().markPartialCopy();
+                    }
+                    return new Inbound.Plan(route, lease, segments, found.hold(), found.made());
+                });
     }
 
     private record Found(Hold hold, boolean made) {}
