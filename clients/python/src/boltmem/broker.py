@@ -11,6 +11,7 @@ from ._common.deadline import checked_seconds
 from ._connection.client import Client
 from ._connection.http import Http
 from ._core.broker import CoreBroker
+from ._local.reconnecting import ReconnectingSession
 from ._local.session import Address, Session
 from ._models import catalog, from_arrays, loading, locating, publishing
 from .broadcast import Broadcast
@@ -30,12 +31,14 @@ def connect(
     socket: str | os.PathLike[str] | None = None,
     local: bool | None = None,
     timeout: float = 120,
+    reconnect: bool = False,
 ) -> Broker:
     """Connects over REST, and over the broker's Unix socket too if that is within reach.
 
     `url`, `token`, `ca_file` and `socket` default to BOLTMEM_URL, BOLTMEM_TOKEN, BOLTMEM_CA_FILE and BOLTMEM_SOCKET.
     `socket` is for a container that sees the socket at another path than the broker does. `local=True` insists on the
     socket, and `local=False` leaves it alone. `timeout` is how many seconds the broker may take to answer.
+    With `reconnect`, the connection outlives a restart of the broker, for which a call waits up to `timeout` seconds.
     """
     if not 0 < checked_seconds("timeout", timeout) <= _MAX_TIMEOUT_SECONDS:
         raise InvalidRequestError(f"timeout must be above 0 and at most {_MAX_TIMEOUT_SECONDS} seconds, not {timeout}.")
@@ -47,13 +50,14 @@ def connect(
     node = http.json("GET", "/node")
     if not {"node", "epoch", "socket"} <= node.keys():
         raise ProtocolError(f"GET {url}/node did not describe a node. Is it a boltmem broker?")
+    http.awaits_restarts = reconnect
     if local is False:
         return Broker(Client(http, node["node"], None, "connect() was given local=False"))
     socket = socket or os.environ.get("BOLTMEM_SOCKET")
     try:
         ca_file = os.fspath(ca_file) if ca_file else None
         address = Address(connect, url, token, ca_file, os.fspath(socket or node["socket"]))
-        session = Session(address, node["epoch"], timeout)
+        session = (ReconnectingSession if reconnect else Session)(address, node["epoch"], timeout)
     except NotLocalError as cause:
         if local or socket:
             raise NotLocalError(f"Cannot share memory with the broker at {url}: {cause}.") from None

@@ -19,7 +19,7 @@ class BrokerUnreachableError(BoltmemError, ConnectionError):
 
 
 class BrokerGoneError(BrokerUnreachableError):
-    """The broker has stopped or restarted, and its regions went with it. Connect again."""
+    """The broker has stopped or restarted. Views stay valid. Connect again, or use `reconnect=True`."""
 
 
 class DeadlineError(BoltmemError, TimeoutError):

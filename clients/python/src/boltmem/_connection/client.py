@@ -10,7 +10,7 @@ from .._common.deadline import checked_seconds, poll_ms
 from .._common.fork import Origin
 from .._common.json import Json
 from .._local.session import Session
-from ..errors import BrokerGoneError, ClosedError, ConditionNotMetError, NotLocalError, RegionNotFoundError
+from ..errors import ClosedError, ConditionNotMetError, NotLocalError, RegionNotFoundError
 from .http import Http, path_of
 
 
@@ -107,7 +107,4 @@ class Client:
                 region.close()
         self._http.close()
         if session is not None and self.origin.is_here:
-            try:
-                session.tell("leave", {})
-            except BrokerGoneError:
-                return  # Its regions have gone already.
+            session.leave()

@@ -6,6 +6,7 @@ import contextlib
 import copy
 import http.client
 import json
+import math
 import os
 import select
 import ssl
@@ -22,12 +23,15 @@ from ..errors import (
     DeadlineError,
     InvalidRequestError,
     ProtocolError,
+    ShuttingDownError,
     from_problem,
 )
 
 # Well below any server's keep-alive limit, so that a request does not cross a close on its way.
 _MAX_IDLE_SECONDS = 15.0
 _MAX_IDLE_CONNECTIONS = 16
+_RETRY_SECONDS = 0.1
+_REPEATABLE = ("/seal", "/signal", "/fail", "/renew")
 JSON_HEADERS = {"Content-Type": "application/json"}
 
 
@@ -58,6 +62,7 @@ class Http:
         self._tls = _tls_context(ca_file) if parts.scheme == "https" else None
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
         self.timeout = timeout
+        self.awaits_restarts = False
         # pop and append are atomic, so the pool has no lock for a finalizer to run into.
         self._idle: list[tuple[http.client.HTTPConnection, float]] = []
         self._closed = False
@@ -73,16 +78,33 @@ class Http:
                 self._idle.pop()[0].close()
 
     def with_timeout(self, timeout: float) -> Http:
-        """Another way to the same broker, with connections of its own."""
+        """Another way to the same broker, with connections of its own. It does not wait for a restart."""
         other = copy.copy(self)
-        other.timeout, other._idle = timeout, []
+        other.timeout, other._idle, other.awaits_restarts = timeout, [], False
         return other
 
     def json(self, method: str, path: str, body: Json | bytes | None = None, **query: Any) -> Json:
         """A reply with no body comes back as an empty dict."""
         content = encode(body) if isinstance(body, dict) else body
-        with self.exchange(method, path, query, content, JSON_HEADERS if content else {}) as response:
-            return self.read_json(response)
+        deadline = math.inf
+        while True:
+            try:
+                with self.exchange(method, path, query, content, JSON_HEADERS if content else {}) as response:
+                    return self.read_json(response)
+            except (BrokerUnreachableError, ShuttingDownError) as failure:
+                deadline = min(deadline, time.monotonic() + self.timeout)
+                is_repeatable = method == "GET" or (method == "POST" and path.endswith(_REPEATABLE))
+                # The wait for a connection has had its time.
+                is_late = isinstance(failure.__cause__, (ConnectionRefusedError, ssl.SSLCertVerificationError))
+                if is_late or not is_repeatable or not self._waits_until(deadline):
+                    raise
+
+    def _waits_until(self, deadline: float) -> bool:
+        """Pauses before another try, or returns False if there is to be none."""
+        if not self.awaits_restarts or self._closed or time.monotonic() > deadline:
+            return False
+        time.sleep(_RETRY_SECONDS)
+        return True
 
     def read_json(self, response: http.client.HTTPResponse) -> Json:
         with self.explaining():
@@ -173,7 +195,13 @@ class Http:
             connection = http.client.HTTPSConnection(
                 self._host, self._port or 443, timeout=self.timeout, context=self._tls
             )
-        connection.connect()  # This sets TCP_NODELAY.
+        deadline = time.monotonic() + self.timeout
+        while connection.sock is None:
+            try:
+                connection.connect()  # This sets TCP_NODELAY.
+            except ConnectionRefusedError:
+                if not self._waits_until(deadline):
+                    raise
         fork.close_in_children(connection.sock)
         return connection
 

@@ -13,6 +13,9 @@ from .mapping import Mapping
 class Changes:
     """While `count` stands, what this process last heard of those is still true."""
 
+    base = 0
+    """Keeps the counts of a restarted broker apart from the earlier one's."""
+
     def __init__(self, reply: Json, exchange: Exchange) -> None:
         descriptor = exchange.require_descriptor()
         try:
@@ -22,4 +25,4 @@ class Changes:
         self._counter = ctypes.c_int64.from_address(self._mapping.address)
 
     def count(self) -> int:
-        return self._counter.value
+        return self.base + self._counter.value

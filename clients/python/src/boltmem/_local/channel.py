@@ -25,9 +25,7 @@ class ReenteredError(BoltmemError):
 
 
 def broker_gone(path: str) -> BrokerGoneError:
-    return BrokerGoneError(
-        f"The broker at {path} has stopped or restarted, and its regions went with it. Call boltmem.connect() again."
-    )
+    return BrokerGoneError(f"The broker at {path} has stopped or restarted. Call boltmem.connect() again.")
 
 
 def explained(failure: OSError, path: str, op: str, timeout: float) -> BoltmemError:
@@ -95,6 +93,11 @@ class Channel:
             self._queue.append(Exchange(op, body, wants_reply=False))
             self._flush()
 
+    def close(self) -> None:
+        """Ends its holds. Later calls find the broker gone."""
+        with self._lock:
+            self._connection.close()
+
     def before_fork(self) -> None:
         """The request is ahead of this process's later releases, and of its end."""
         reading, self._childs_pipe = map(Descriptor, os.pipe())
@@ -153,14 +156,15 @@ class Channel:
         try:
             self._busy = True
             while self._queue:
-                # A stalled broker costs one finalizer a wait, not each of them.
-                self._settle_head(0 if self._stalled else time.monotonic() + _FINALIZER_WAIT_SECONDS)
-                self._stalled = False
-        except (TimeoutError, BlockingIOError):
-            self._stalled = True
-            return False
-        except OSError:
-            self._queue.clear()  # The broker has gone, or keeps the holds until this connection closes.
+                try:
+                    # A stalled broker costs one finalizer a wait, not each of them.
+                    self._settle_head(0 if self._stalled else time.monotonic() + _FINALIZER_WAIT_SECONDS)
+                    self._stalled = False
+                except (TimeoutError, BlockingIOError):
+                    self._stalled = True
+                    return False
+                except OSError:
+                    self._queue.popleft()  # The broker has gone, but the next one may still read of a fork.
         finally:
             self._busy = False
         return True

@@ -5,17 +5,19 @@ from __future__ import annotations
 import contextlib
 import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from .._common.fork import Origin
 from .._common.json import Json
-from ..errors import ForbiddenError, InvalidRequestError, NotLocalError, ProtocolError
+from ..errors import BrokerGoneError, ForbiddenError, InvalidRequestError, NotLocalError, ProtocolError
 from .changes import Changes
 from .channel import Channel, ReenteredError, broker_gone
 from .frames import Descriptor, Exchange, greet
 from .mapping import Mapping, whole_pages
 from .slabs import Slab, SlabFile, SlabTable
 from .transfer_socket import TransferSocket
+
+T = TypeVar("T")
 
 
 class Address(NamedTuple):
@@ -70,17 +72,17 @@ class Hold:
         self._release()
 
     def _release(self) -> None:
-        self.session.channel.post("release", b'{"hold":%d}' % self._number)
+        self.session.release(self._number)
 
 
 class Session:
     """Lives as long as its `Broker` is open or any of its holds lasts."""
 
-    def __init__(self, address: Address, epoch: str, timeout: float) -> None:
+    def __init__(self, address: Address, epoch: str, timeout: float, **hello: object) -> None:
         self.address = address
         self._path = path = address.socket
         try:
-            connection, welcome = greet(path, timeout)
+            connection, welcome = greet(path, timeout, **hello)
             self.channel = Channel(connection, path, timeout)
             if welcome.get("epoch") != epoch:
                 raise NotLocalError(f"the socket {path} belongs to another broker, on node {welcome.get('node')}")
@@ -97,7 +99,7 @@ class Session:
             raise broker_gone(self._path)
 
     def ask(self, op: str, body: Json | bytes) -> Json:
-        return self.channel.call(op, body, lambda reply, _: reply)
+        return self._call(op, body, lambda reply, _: reply)
 
     def tell(self, op: str, body: Json | bytes) -> None:
         """For clean-up, which a user's own finalizer may do in the middle of another call."""
@@ -106,6 +108,14 @@ class Session:
         except ReenteredError:
             self.channel.post(op, body)
 
+    def leave(self) -> None:
+        """Deletes the regions that this worker owns."""
+        with contextlib.suppress(BrokerGoneError):  # They have gone already.
+            self.tell("leave", {})
+
+    def release(self, number: int) -> None:
+        self.channel.post("release", b'{"hold":%d}' % number)
+
     def settle(self) -> None:
         """Releases have no reply, but the answer to any later request shows that they have been served."""
         with contextlib.suppress(InvalidRequestError):
@@ -113,12 +123,16 @@ class Session:
 
     def hold(self, op: str, body: Json) -> tuple[Json, Hold]:
         changes = self.changes.count()
-        return self.channel.call(
-            op, body, lambda reply, _: (reply["region"], Hold(self, reply["hold"], reply["region"], changes))
-        )
+        return self._call(op, body, lambda reply, _: (reply["region"], self._take_hold(op, reply, changes)))
 
     def slab(self, slab_id: str) -> Slab:
-        return self._slabs.get(slab_id, lambda: self.channel.call("map", {"slab": slab_id}, _adopt_slab))
+        return self._slabs.get(slab_id, lambda: self._call("map", {"slab": slab_id}, _adopt_slab))
+
+    def _call(self, op: str, body: Json | bytes, adopt: Callable[[Json, Exchange], T]) -> T:
+        return self.channel.call(op, body, adopt)
+
+    def _take_hold(self, op: str, reply: Json, changes: int) -> Hold:
+        return Hold(self, reply["hold"], reply["region"], changes)
 
 
 def _adopt_slab(reply: Json, exchange: Exchange) -> SlabFile:

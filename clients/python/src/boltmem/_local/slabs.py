@@ -9,7 +9,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from .._common.fork import Origin
 from .frames import LENGTH_BYTES, Descriptor, greet, parse
@@ -70,6 +70,23 @@ class Slab:
             mapping.cuda.synchronize()
 
 
+class Listener(Protocol):
+    def broker_went(self) -> None: ...
+
+
+class _End(threading.Event):
+    def __init__(self) -> None:
+        super().__init__()
+        self.listeners: weakref.WeakSet[Listener] = weakref.WeakSet()
+
+    def announce(self) -> None:
+        """Each listener hears once, however many threads announce."""
+        self.set()
+        with contextlib.suppress(KeyError):
+            while True:
+                self.listeners.pop().broker_went()
+
+
 class SlabTable:
     """Shared by this process's sessions with one run of one broker."""
 
@@ -83,17 +100,20 @@ class SlabTable:
 
     @classmethod
     def of(cls, epoch: str, path: str, timeout: float) -> SlabTable:
-        if (table := cls._tables.get(epoch)) is not None:
+        if (table := cls._tables.get(epoch)) is not None and not table.broker_gone():
             return table
         # Connecting outside the lock keeps one slow broker from delaying connections to others.
         table = cls(greet(path, timeout, events=True)[0])
         with cls._tables_lock:
-            return cls._tables.setdefault(epoch, table)
+            if (other := cls._tables.get(epoch)) is not None and not other.broker_gone():
+                return other
+            cls._tables[epoch] = table
+            return table
 
     def __init__(self, events: socket.socket) -> None:
         self._mappings: dict[str, _Mappings] = {}
         self._files: dict[str, SlabFile] = {}
-        self._gone = threading.Event()
+        self._gone = _End()
         # The thread has no reference to the table, which can therefore be collected, and ends the thread.
         weakref.finalize(self, _hang_up, events, Origin.current)
         threading.Thread(
@@ -103,12 +123,19 @@ class SlabTable:
     def broker_gone(self) -> bool:
         return self._gone.is_set()
 
+    def when_gone(self, listener: Listener) -> None:
+        self._gone.listeners.add(listener)
+        if self.broker_gone():
+            self._gone.announce()
+
     def get(self, slab_id: str, fetch: Callable[[], SlabFile]) -> Slab:
         """The caller has a hold in the slab, so it cannot be retired meanwhile."""
 
         def file() -> SlabFile:
             if (found := self._files.get(slab_id)) is None:
-                found = self._files[slab_id] = fetch()
+                found = fetch()
+                if not self.broker_gone():  # Or nobody would drop it when the slab is retired.
+                    self._files[slab_id] = found
                 for older in list(self._files)[:-_KEPT_FILES]:
                     self._files.pop(older, None)
             return found
@@ -119,9 +146,7 @@ class SlabTable:
         return Slab(mappings, file)
 
 
-def _follow(
-    events: socket.socket, mappings: dict[str, _Mappings], files: dict[str, SlabFile], gone: threading.Event
-) -> None:
+def _follow(events: socket.socket, mappings: dict[str, _Mappings], files: dict[str, SlabFile], gone: _End) -> None:
     # This read lasts as long as the broker does. Nobody waits for it.
     with events, contextlib.suppress(OSError):
         events.settimeout(None)
@@ -134,7 +159,7 @@ def _follow(
                 if op == "retired":
                     mappings.pop(body["slab"], None)
                     files.pop(body["slab"], None)
-    gone.set()
+    gone.announce()
     mappings.clear()
     files.clear()
 

@@ -41,7 +41,7 @@ def _incompatible(package: str, tested: str, reason: str) -> EngineError:
 
 def local_broker(broker: Broker | None) -> Broker:
     try:
-        broker = broker or connect(local=True)
+        broker = broker or connect(local=True, reconnect=True)
     except BrokerUnreachableError as cause:
         raise BrokerUnreachableError(f"{cause} Start one with `boltmem serve`, or set BOLTMEM_URL.") from None
     publishing.check_local(broker)

@@ -25,7 +25,7 @@ public final class Broker implements AutoCloseable {
 
     private Broker(Client client, ConnectOptions options) {
         this.client = client;
-        cacheConnections = new CacheConnections(options.local(client.isLocal()));
+        cacheConnections = new CacheConnections(options.local(client.isLocal()).reconnect(false));
         catalog = new ModelCatalog(client);
     }
 

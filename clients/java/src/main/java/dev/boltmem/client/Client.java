@@ -42,6 +42,7 @@ final class Client {
             if (!node.has("node") || !node.has("epoch") || !node.has("socket")) {
                 throw new ProtocolException(http.endpoint.url + " did not describe a node. Is it a boltmem broker?");
             }
+            http.awaitRestarts(options.reconnects());
             return options.usesSocket()
                     ? withSocket(http, node, options)
                     : new Client(http, node.text("node"), null, "it was connected with local(false)");
@@ -55,7 +56,10 @@ final class Client {
         String path = Objects.requireNonNullElse(options.resolvedSocket(), node.text("socket"));
         try {
             return new Client(
-                    http, node.text("node"), Session.open(path, node.text("epoch"), options.resolvedTimeout()), "");
+                    http,
+                    node.text("node"),
+                    Session.open(path, node.text("epoch"), options.resolvedTimeout(), options.reconnects()),
+                    "");
         } catch (NotLocalException cause) {
             if (options.needsSocket()) {
                 throw new NotLocalException("Cannot share memory with the broker at " + http.endpoint.url + ": "
@@ -80,7 +84,7 @@ final class Client {
     void check() {
         http.checkOpen();
         if (session != null) {
-            session.slabs.checkBrokerAlive();
+            session.check();
         }
     }
 

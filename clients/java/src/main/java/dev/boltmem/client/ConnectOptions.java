@@ -55,6 +55,15 @@ public final class ConnectOptions {
         return with("timeoutMs", timeout.toMillis());
     }
 
+    /** Whether the connection outlives a restart of the broker, for which a call then waits up to the timeout. */
+    public ConnectOptions reconnect(boolean reconnect) {
+        return with("reconnect", reconnect);
+    }
+
+    boolean reconnects() {
+        return given.has("reconnect") && given.flag("reconnect");
+    }
+
     Endpoint endpoint() {
         String url = Objects.requireNonNullElse(setting("url", "BOLTMEM_URL"), DEFAULT_URL);
         return new Endpoint(url, setting("token", "BOLTMEM_TOKEN"), tls(url));

@@ -2,13 +2,16 @@ package dev.boltmem.client.internal.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.boltmem.client.ApiException;
 import dev.boltmem.client.BoltmemException;
 import dev.boltmem.client.BrokerUnreachableException;
 import dev.boltmem.client.ClosedException;
 import dev.boltmem.client.DeadlineException;
 import dev.boltmem.client.JsonObject;
 import dev.boltmem.client.ProtocolException;
+import dev.boltmem.client.internal.concurrent.Deadline;
 import java.io.IOException;
+import java.net.ConnectException;
 import java.net.SocketTimeoutException;
 import java.net.UnknownHostException;
 import java.security.cert.CertificateException;
@@ -18,11 +21,14 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Kept-alive connections to one broker. It connects directly, whatever proxy the JVM has. */
 public final class Http {
     private static final int MAX_IDLE_CONNECTIONS = 16;
+    private static final int RETRY_MS = 100;
+    private static final Pattern REPEATABLE = Pattern.compile("GET .*|POST .*/(seal|signal|fail|renew)");
     private static final String JSON_TYPE = "Content-Type: application/json\r\n";
 
     public final Endpoint endpoint;
@@ -30,10 +36,15 @@ public final class Http {
     private final Deque<HttpConnection> idle = new ConcurrentLinkedDeque<>();
     private final Set<HttpConnection> open = ConcurrentHashMap.newKeySet();
     private volatile boolean closed;
+    private volatile boolean awaitsRestarts;
 
     public Http(Endpoint endpoint, Duration timeout) {
         this.endpoint = endpoint;
         this.timeoutMs = (int) timeout.toMillis();
+    }
+
+    public void awaitRestarts(boolean awaits) {
+        awaitsRestarts = awaits;
     }
 
     public JsonObject get(Target target) {
@@ -43,10 +54,35 @@ public final class Http {
     /** An answer with no body comes back as an empty object. */
     public JsonObject call(String method, Target target, @Nullable JsonObject body) {
         byte[] content = body == null ? new byte[0] : body.toString().getBytes(UTF_8);
-        try (HttpExchange exchange = start(method, target, body == null ? "" : JSON_TYPE, content.length)) {
-            exchange.send(content, content.length);
-            exchange.expectSuccess();
-            return exchange.json();
+        Deadline deadline = null;
+        while (true) {
+            try (HttpExchange exchange = start(method, target, body == null ? "" : JSON_TYPE, content.length)) {
+                exchange.send(content, content.length);
+                exchange.expectSuccess();
+                return exchange.json();
+            } catch (BrokerUnreachableException | ApiException.ShuttingDown failure) {
+                deadline = deadline == null ? Deadline.after(Duration.ofMillis(timeoutMs)) : deadline;
+                // The wait for a connection has had its time.
+                if (failure.getCause() instanceof ConnectException
+                        || !REPEATABLE.matcher(method + " " + target.text()).matches()
+                        || !waitsUntil(deadline)) {
+                    throw failure;
+                }
+            }
+        }
+    }
+
+    /** Pauses before another try, or returns false if there is to be none. */
+    private boolean waitsUntil(Deadline deadline) {
+        if (!awaitsRestarts || closed || deadline.passed()) {
+            return false;
+        }
+        try {
+            Thread.sleep(RETRY_MS);
+            return true;
+        } catch (InterruptedException interrupted) {
+            Thread.currentThread().interrupt();
+            throw BoltmemException.interrupted(interrupted);
         }
     }
 
@@ -69,6 +105,19 @@ public final class Http {
             }
             discard(pooled);
         }
+        Deadline deadline = Deadline.after(Duration.ofMillis(timeoutMs));
+        while (true) {
+            try {
+                return connect();
+            } catch (BrokerUnreachableException failure) {
+                if (!(failure.getCause() instanceof ConnectException) || !waitsUntil(deadline)) {
+                    throw failure;
+                }
+            }
+        }
+    }
+
+    private HttpConnection connect() {
         HttpConnection connection = null;
         try {
             connection = new HttpConnection(timeoutMs);

@@ -15,6 +15,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,11 +41,14 @@ final class Channel {
     }
 
     Frames.Frame call(String op, JsonObject body) {
-        return call(op, body, Duration.ZERO);
+        return call(op, body, Duration.ZERO, reply -> reply);
     }
 
-    /** {@code wait} is how long the request asks the broker to wait before it answers. */
-    Frames.Frame call(String op, JsonObject body, Duration wait) {
+    /**
+     * {@code wait} is how long the request asks the broker to wait before it answers. {@code adopt} gets the reply
+     * before the next call begins.
+     */
+    <T> T call(String op, JsonObject body, Duration wait, Function<Frames.Frame, T> adopt) {
         ByteBuffer request = Frames.encode(op, true, body);
         Deadline deadline = Deadline.after(timeout.plus(wait));
         if (!lockBefore(deadline)) {
@@ -57,7 +61,7 @@ final class Channel {
             settle(deadline);
             unsent.add(request);
             unansweredOp = op;
-            return awaitReply(deadline).orThrow();
+            return adopt.apply(awaitReply(deadline).orThrow());
         } catch (SocketTimeoutException silent) {
             throw timedOut(op);
         } catch (IOException gone) {
@@ -166,7 +170,7 @@ final class Channel {
                 + " ms. If it is only slow, raise the timeout.");
     }
 
-    /** For when no call is running. */
+    /** Waits for a call that is running. Later ones find the broker gone. */
     void close() {
         lock.lock();
         try {

@@ -12,6 +12,7 @@ import dev.boltmem.client.internal.os.UnixSocket;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /** The frames of the Unix socket, as docs/protocols.md has them. A read that times out can be resumed. */
 final class Frames implements AutoCloseable {
@@ -33,24 +34,22 @@ final class Frames implements AutoCloseable {
     private byte[] partial = new byte[Integer.BYTES];
     private int filled;
     private int descriptor = -1;
+    private String epoch = "";
 
     private Frames(UnixSocket socket) {
         this.socket = socket;
     }
 
-    /** Connects and says hello. The epoch shows that the socket is that of the broker which answered over REST. */
-    static Frames greet(Abi abi, String path, String epoch, boolean events, Deadline deadline) throws IOException {
+    /** Connects and says hello. An epoch shows that the socket is that of the broker which answered over REST. */
+    static Frames greet(Abi abi, String path, @Nullable String epoch, JsonObject hello, Deadline deadline)
+            throws IOException {
         Frames frames = new Frames(new UnixSocket(abi));
         try {
             frames.socket.connect(path, deadline);
-            frames.socket.send(
-                    encode(
-                            "hello",
-                            true,
-                            JsonObject.EMPTY.with("version", VERSION).with("events", events)),
-                    deadline);
+            frames.socket.send(encode("hello", true, hello.with("version", VERSION)), deadline);
             JsonObject welcome = frames.receive(deadline).orThrow().body();
-            if (!welcome.text("epoch").equals(epoch)) {
+            frames.epoch = welcome.text("epoch");
+            if (epoch != null && !epoch.equals(frames.epoch)) {
                 throw new IOException("it belongs to another broker, on node " + welcome.text("node"));
             }
             return frames;
@@ -58,6 +57,10 @@ final class Frames implements AutoCloseable {
             frames.close();
             throw failure;
         }
+    }
+
+    String epoch() {
+        return epoch;
     }
 
     static ByteBuffer encode(String op, boolean wantsReply, JsonObject body) {

@@ -33,7 +33,7 @@ public final class Hold {
 
     /** Only for a user. The op is one whose request is the hold alone. */
     public JsonObject ask(String op) {
-        return session.channel.call(op, JsonObject.EMPTY.with("hold", number)).body();
+        return session.call(op, JsonObject.EMPTY.with("hold", number)).body();
     }
 
     /** For a region. */
@@ -53,9 +53,8 @@ public final class Hold {
     }
 
     private synchronized long address(Place place) {
-        Slab slab = slabs.computeIfAbsent(place.slab(), session.slabs::use);
-        return slab.address(() -> session.channel.call("map", JsonObject.EMPTY.with("slab", place.slab())))
-                + place.offset();
+        Slab slab = slabs.computeIfAbsent(place.slab(), session::useSlab);
+        return slab.address(() -> session.call("map", JsonObject.EMPTY.with("slab", place.slab()))) + place.offset();
     }
 
     /** Removes the object that it was taken for from the users. */

@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A worker on the Unix socket. It lasts as long as its broker object is open or any of its holds lasts. */
@@ -24,29 +25,43 @@ public final class Session {
 
     public record Pinned(JsonObject reply, @Nullable Hold hold) {}
 
-    final Channel channel;
-    public final SlabTable slabs;
-    private final Users users;
+    // A reconnection replaces both.
+    volatile Channel channel;
+    volatile SlabTable slabs;
+    final Users users = new Users(this::end);
+    private volatile @Nullable Reconnection reconnection;
     private final Set<Hold> holds = ConcurrentHashMap.newKeySet();
     private volatile boolean left;
 
     private Session(Channel channel, SlabTable slabs) {
         this.channel = channel;
         this.slabs = slabs;
-        this.users = new Users(() -> {
-            channel.close();
-            slabs.users.remove();
-        });
+    }
+
+    private void end() {
+        channel.close();
+        if (reconnection != null) {
+            slabs.removeListener(reconnection);
+        }
+        slabs.users.remove();
     }
 
     /** The message of its {@link NotLocalException} is a clause, for the caller to complete. */
-    public static Session open(String path, String epoch, Duration timeout) {
+    public static Session open(String path, String epoch, Duration timeout, boolean reconnect) {
         Deadline deadline = Deadline.after(timeout);
         try {
             Abi abi = Abi.of(System.getProperty("os.name"), System.getProperty("os.arch"));
-            Frames frames = Frames.greet(abi, path, epoch, false, deadline);
+            JsonObject hello = reconnect ? Reconnection.newHello() : JsonObject.EMPTY;
+            Frames frames = Frames.greet(abi, path, epoch, hello, deadline);
             try {
-                return new Session(new Channel(frames, path, timeout), SlabTable.join(abi, path, epoch, deadline));
+                Session session =
+                        new Session(new Channel(frames, path, timeout), SlabTable.join(abi, path, epoch, deadline));
+                if (reconnect) {
+                    Reconnection reconnection = new Reconnection(session, abi, path, hello, epoch, timeout);
+                    session.reconnection = reconnection;
+                    session.slabs.whenGone(reconnection);
+                }
+                return session;
             } catch (IOException | RuntimeException failure) {
                 frames.close();
                 throw failure;
@@ -59,10 +74,41 @@ public final class Session {
         }
     }
 
+    /** Throws if the broker has gone. A session that reconnects first waits for the next. */
+    public void check() {
+        repeating(() -> {
+            slabs.checkBrokerAlive();
+            return this;
+        });
+    }
+
+    Slab useSlab(String id) {
+        return repeating(() -> slabs.use(id));
+    }
+
+    Frames.Frame call(String op, JsonObject body) {
+        return repeating(() -> channel.call(op, body));
+    }
+
+    private <T> T repeating(Supplier<T> call) {
+        Reconnection current = reconnection;
+        return current == null ? call.get() : current.repeating(call);
+    }
+
+    boolean hasLeft() {
+        return left;
+    }
+
     public JsonObject ask(String op, JsonObject body) {
         enter();
+        Channel first = channel;
         try {
-            return channel.call(op, body).body();
+            return call(op, body).body();
+        } catch (ApiException.RegionNotFound missing) {
+            if (op.equals("delete") && !first.equals(channel)) {
+                return JsonObject.EMPTY; // The earlier broker may have deleted it, and not lived to say so.
+            }
+            throw missing;
         } finally {
             users.remove();
         }
@@ -82,11 +128,7 @@ public final class Session {
         enter();
         Held held;
         try {
-            JsonObject reply = channel.call(op, body).body();
-            JsonObject region = reply.object("region");
-            JsonObject handle = region.object("handle");
-            Hold.Place place = new Hold.Place(handle.text("slab"), handle.number("offset"));
-            held = new Held(region, new Hold(this, reply.number("hold"), List.of(place)));
+            held = repeating(() -> channel.call(op, body, Duration.ZERO, reply -> heldIn(op, reply.body())));
         } catch (RuntimeException failure) {
             users.remove();
             throw failure;
@@ -101,6 +143,16 @@ public final class Session {
         return held;
     }
 
+    private Held heldIn(String op, JsonObject reply) {
+        JsonObject region = reply.object("region");
+        JsonObject handle = region.object("handle");
+        Hold.Place place = new Hold.Place(handle.text("slab"), handle.number("offset"));
+        if (reconnection != null) {
+            reconnection.noteHold(op, reply.number("hold"), region.text("id"));
+        }
+        return new Held(region, new Hold(this, reply.number("hold"), List.of(place)));
+    }
+
     /**
      * For the cache's ops, whose reply may have a hold. Its places are mapped at once, so that using them asks nothing
      * more of the broker. {@link #leave} does not end it.
@@ -109,7 +161,7 @@ public final class Session {
         enter();
         Hold hold = null;
         try {
-            JsonObject reply = channel.call(op, body, wait).body();
+            JsonObject reply = channel.call(op, body, wait, Frames.Frame::body);
             if (reply.has("hold")) {
                 hold = new Hold(this, reply.number("hold"), places.apply(reply));
                 users.tryAdd();
@@ -128,6 +180,9 @@ public final class Session {
 
     void release(Hold hold) {
         holds.remove(hold);
+        if (reconnection != null) {
+            reconnection.noteRelease(hold.number);
+        }
         channel.post("release", JsonObject.EMPTY.with("hold", hold.number));
         users.remove();
     }
@@ -138,10 +193,8 @@ public final class Session {
         holds.forEach(Hold::close);
         try {
             channel.call("leave", JsonObject.EMPTY);
-        } catch (DeadlineException stalled) {
+        } catch (DeadlineException | BrokerGoneException unanswered) {
             channel.post("leave", JsonObject.EMPTY);
-        } catch (BrokerGoneException gone) {
-            // Its regions have gone already.
         } finally {
             users.remove();
         }

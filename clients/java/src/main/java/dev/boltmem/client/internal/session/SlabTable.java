@@ -1,6 +1,7 @@
 package dev.boltmem.client.internal.session;
 
 import dev.boltmem.client.BrokerGoneException;
+import dev.boltmem.client.JsonObject;
 import dev.boltmem.client.internal.concurrent.Background;
 import dev.boltmem.client.internal.concurrent.Deadline;
 import dev.boltmem.client.internal.concurrent.Users;
@@ -8,8 +9,10 @@ import dev.boltmem.client.internal.os.Abi;
 import java.io.IOException;
 import java.time.temporal.ChronoUnit;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** The slabs of one run of one broker, shared by this process's sessions with it. It follows the broker's events. */
@@ -20,6 +23,7 @@ public final class SlabTable {
     private final Abi abi;
     private final String path;
     private final Map<String, Slab> slabs = new HashMap<>();
+    private final Set<Runnable> listeners = new HashSet<>();
     private volatile boolean brokerGone;
 
     private SlabTable(Abi abi, String path, Frames events) {
@@ -35,7 +39,7 @@ public final class SlabTable {
             return known;
         }
         // Connecting outside any lock keeps one slow broker from delaying connections to others.
-        Frames events = Frames.greet(abi, path, epoch, true, deadline);
+        Frames events = Frames.greet(abi, path, epoch, JsonObject.EMPTY.with("events", true), deadline);
         SlabTable fresh = new SlabTable(abi, path, events);
         SlabTable chosen = BY_EPOCH.merge(epoch, fresh, (other, ours) -> other.users.tryAdd() ? other : ours);
         if (fresh.equals(chosen)) {
@@ -46,7 +50,20 @@ public final class SlabTable {
         return chosen;
     }
 
-    public void checkBrokerAlive() {
+    /** The listener runs once, on a thread of its own. */
+    synchronized void whenGone(Runnable listener) {
+        if (brokerGone) {
+            Background.run(listener);
+        } else {
+            listeners.add(listener);
+        }
+    }
+
+    synchronized void removeListener(Runnable listener) {
+        listeners.remove(listener);
+    }
+
+    void checkBrokerAlive() {
         if (brokerGone) {
             throw new BrokerGoneException(path);
         }
@@ -87,5 +104,7 @@ public final class SlabTable {
     private synchronized void forgetAll() {
         brokerGone = true;
         List.copyOf(slabs.keySet()).forEach(this::forget);
+        listeners.forEach(Background::run);
+        listeners.clear();
     }
 }
