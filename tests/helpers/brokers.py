@@ -8,6 +8,7 @@ import json
 import os
 import secrets
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -86,9 +87,9 @@ class BrokerProcess:
             "boltmem.cluster-secret": _CLUSTER_SECRET,
             **(settings or {}),
         }
-        self._command = list(command)
+        self.command = list(command)
         self._environment = environment or {}
-        self._start()
+        self.start()
 
     @property
     def url(self) -> str:
@@ -112,11 +113,13 @@ class BrokerProcess:
 
     def restart(self) -> None:
         """Kills it, and starts another on the same port and socket."""
-        self.process.kill()
+        self.kill()
+        self.start().ready()
+
+    def kill(self, number: int = signal.SIGKILL) -> None:
+        self.process.send_signal(number)
         self.process.wait(_STOP_SECONDS)
         self.settings["server.port"] = self.port
-        self._start()
-        self.ready()
 
     def stop(self) -> None:
         self.process.terminate()
@@ -124,6 +127,11 @@ class BrokerProcess:
             self.process.wait(_STOP_SECONDS)
         finally:
             self.process.kill()
+            with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as keeper:
+                keeper.settimeout(_STOP_SECONDS)
+                keeper.connect(f"{self.socket}.keeper")
+                keeper.sendall(b"\0\0\0\x091 release")
+                keeper.recv(100)
             shutil.rmtree(self.folder, ignore_errors=True)
 
     def __enter__(self) -> BrokerProcess:
@@ -136,20 +144,21 @@ class BrokerProcess:
     def __exit__(self, *exception: object) -> None:
         self.stop()
 
-    def _start(self) -> None:
+    def start(self) -> BrokerProcess:
         (self.folder / "port").unlink(missing_ok=True)
         options = [f"--{key}={value}" for key, value in self.settings.items() if value is not None]
         # Spring reads these too, and a developer's own settings must not reach a test's broker.
         environment = {key: value for key, value in os.environ.items() if not key.startswith(("BOLTMEM_", "SERVER_"))}
         with open(self.folder / "log", "ab") as log:
             self.process = subprocess.Popen(
-                self._command + options,
+                self.command + options,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 env={**environment, **self._environment},
                 cwd=self.folder,
             )
+        return self
 
     def _written_port(self) -> str:
         if self.process.poll() is not None:

@@ -20,7 +20,7 @@ def printed(release, folder, *arguments, **options):
 
 def read_launchd(text, _folder):
     job = plistlib.loads(text.encode())
-    assert (job["ProcessType"], job["KeepAlive"]) == ("Interactive", True)
+    assert (job["ProcessType"], job["KeepAlive"], job["AbandonProcessGroup"]) == ("Interactive", True, True)
     return job.get("UserName", "root"), job["WorkingDirectory"], job["ProgramArguments"], job["EnvironmentVariables"]
 
 
@@ -31,7 +31,7 @@ def read_systemd(text, folder):
     unit = configparser.ConfigParser()
     unit.read_string(text)
     job = unit["Service"]
-    assert job["LimitMEMLOCK"] == "infinity"
+    assert (job["LimitMEMLOCK"], job["KillMode"], job["RuntimeDirectoryPreserve"]) == ("infinity", "process", "yes")
     environment = dict(word.split("=", 1) for word in shlex.split(job["Environment"]))
     return job["User"], job["WorkingDirectory"], shlex.split(job["ExecStart"].replace("$$", "$")), environment
 
@@ -50,6 +50,8 @@ def test_the_job_starts_a_broker_with_the_given_settings(release, tmp_path, mana
     with BrokerProcess("mini", given, command=command, environment={**environment, "PATH": "/usr/bin:/bin"}) as broker:
         assert settings[1] == f"--server.port={broker.port}"
         assert call(broker.port, "GET", "/node").json()["node"] == "mini"
+        assert call(broker.port, "GET", "/node").json()["restart"]["keeperPid"]
+        assert environment["REST_ADDRESS"] == f"127.0.0.1:{broker.port}"
         assert call(broker.port, "GET", "/node", token=None).status == 401
         # launchd never rotates what a job prints.
         assert ("Transfers will use TCP" in broker.log()) == (manager == "systemd")

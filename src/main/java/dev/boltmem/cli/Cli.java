@@ -6,6 +6,7 @@ import dev.boltmem.cli.cluster.PeersCommand;
 import dev.boltmem.cli.cluster.PullCommand;
 import dev.boltmem.cli.cluster.PushCommand;
 import dev.boltmem.cli.cluster.StatusCommand;
+import dev.boltmem.cli.cluster.StopCommand;
 import dev.boltmem.cli.cluster.TopologyCommand;
 import dev.boltmem.cli.command.ExitCode;
 import dev.boltmem.cli.command.Version;
@@ -42,6 +43,7 @@ public final class Cli {
             "peers",
             "topology",
             "status",
+            "stop",
             "trim",
             "cache",
             "bench",
@@ -115,6 +117,7 @@ public final class Cli {
             case "peers" -> new PeersCommand(streams);
             case "topology" -> new TopologyCommand(streams);
             case "status" -> new StatusCommand(streams);
+            case "stop" -> new StopCommand(streams);
             case "trim" -> new TrimCommand(streams);
             case "cache" -> new CacheCommand(streams);
             case "bench" -> new BenchCommand(streams);

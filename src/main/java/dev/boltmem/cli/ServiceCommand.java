@@ -17,6 +17,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
@@ -30,14 +31,19 @@ import picocli.CommandLine.Unmatched;
 @Command(
         mixinStandardHelpOptions = true,
         versionProvider = Version.class,
-        customSynopsis = {"boltmem service install [OPTIONS] [--KEY=VALUE...]", "       boltmem service uninstall"},
+        customSynopsis = {
+            "boltmem service install [OPTIONS] [--KEY=VALUE...]",
+            "       boltmem service restart|uninstall"
+        },
         description = {
             "Run the broker at boot, under launchd or systemd.",
-            "It needs root. The broker gets these settings, and runs in this folder. Installing again restarts it."
+            "It needs root. The broker gets these settings, and runs in this folder. Installing again restarts it.",
+            "Regions outlive a restart, so replace the jar and run `restart` to upgrade."
         })
 final class ServiceCommand implements Callable<Integer> {
     enum Action {
         INSTALL,
+        RESTART,
         UNINSTALL
     }
 
@@ -51,7 +57,7 @@ final class ServiceCommand implements Callable<Integer> {
     private final Streams streams;
     private final SettingsCheck check;
 
-    @Parameters(paramLabel = "ACTION", description = "install or uninstall.")
+    @Parameters(paramLabel = "ACTION", description = "install, restart or uninstall.")
     @Nullable
     Action action;
 
@@ -78,19 +84,25 @@ final class ServiceCommand implements Callable<Integer> {
         Tools tools = new Tools(System.getenv().getOrDefault("PATH", ""), TIMEOUT);
         ServiceManager manager =
                 kind == Manager.LAUNCHD ? new Launchd(Path.of("/"), tools) : new Systemd(Path.of("/"), tools);
-        boolean installing = action == Action.INSTALL;
+        Action chosen = Objects.requireNonNull(action);
+        String verb = chosen.name().toLowerCase(Locale.ROOT);
         try {
-            if (installing) {
-                install(manager);
-            } else {
-                uninstall(manager);
+            if (chosen != Action.INSTALL && (print || user != null || !settings.isEmpty())) {
+                throw Problem.invalid("%s takes no settings, --user or --print.", verb);
+            }
+            switch (chosen) {
+                case INSTALL -> install(manager);
+                case RESTART ->
+                    streams.say("Restarted the broker, which serves on port %d. `boltmem status` shows what it adopted."
+                            .formatted(new Installer(manager, TIMEOUT).restart()));
+                case UNINSTALL -> uninstall(manager);
             }
             return ExitCode.SUCCESS.number;
         } catch (Problem refused) {
             streams.complain(refused.detail());
             return ExitCode.USAGE.number;
         } catch (IOException failure) {
-            String attempt = (installing ? "install " : "remove ") + manager.jobFile();
+            String attempt = (chosen == Action.UNINSTALL ? "remove" : verb) + " " + manager.jobFile();
             streams.complain(
                     String.valueOf(CommandFailure.cannot(attempt, failure).getMessage()));
             return ExitCode.FAILURE.number;
@@ -98,8 +110,9 @@ final class ServiceCommand implements Callable<Integer> {
     }
 
     private void install(ServiceManager manager) throws IOException {
-        Job job = job();
+        Job.checkSettings(settings);
         InetSocketAddress rest = check.restAddress(settings);
+        Job job = job(rest);
         if (rest.getPort() == 0) {
             throw Problem.invalid("A service needs a fixed server.port, so that its workers find it.");
         }
@@ -113,22 +126,24 @@ final class ServiceCommand implements Callable<Integer> {
     }
 
     private void uninstall(ServiceManager manager) throws IOException {
-        if (print || user != null || !settings.isEmpty()) {
-            throw Problem.invalid("uninstall takes no settings, --user or --print.");
-        }
         streams.say(
                 new Installer(manager, TIMEOUT).uninstall()
-                        ? "Stopped the broker, and removed " + manager.jobFile() + "."
+                        ? "Stopped the broker, and removed " + manager.jobFile()
+                                + ". A keeper frees its regions after boltmem.restart.grace, or on `boltmem stop --release`."
                         : "There is no " + manager.jobFile() + " to remove.");
     }
 
-    private Job job() throws IOException {
+    private Job job(InetSocketAddress rest) throws IOException {
         Map<String, String> caller = System.getenv();
         String launcher = caller.get("BOLTMEM_LAUNCHER");
         if (launcher == null) {
             throw Problem.invalid("The job runs bin/boltmem, so run this command through that, not `java -jar`.");
         }
         Map<String, String> environment = new TreeMap<>(Map.of("JAVA_HOME", System.getProperty("java.home")));
+        String host = rest.getAddress().getHostAddress().replaceFirst("%.*", "");
+        environment.put(Installer.REST_ADDRESS, host + ":" + rest.getPort());
+        // A variable, so that a flag can turn it off.
+        environment.put("BOLTMEM_RESTART_KEEPREGIONS", "true");
         environment.compute("BOLTMEM_JAVA_OPTS", (name, unset) -> caller.get(name));
         return new Job(
                 Path.of(launcher).toRealPath(),

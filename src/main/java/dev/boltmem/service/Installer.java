@@ -13,10 +13,17 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.nio.file.attribute.UserPrincipalNotFoundException;
 import java.time.Duration;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Puts a job in place and sees its broker serve, or else puts back the job that was there. */
 public final class Installer {
+    /** A variable of the job, as {@code HOST:PORT}. Only a later {@link #restart} reads it. */
+    public static final String REST_ADDRESS = "REST_ADDRESS";
+
+    private static final Pattern RECORDED_ADDRESS =
+            Pattern.compile(REST_ADDRESS + "(?:=|</key><string>)([0-9a-f.:]+):(\\d{1,5})[\"<]");
     private static final int CONNECT_TIMEOUT_MS = 1000;
 
     private final ServiceManager manager;
@@ -47,6 +54,23 @@ public final class Installer {
         } catch (IOException failure) {
             throw new IOException(Text.sentence(Text.causeOf(failure)) + " " + putBack(earlier), failure);
         }
+    }
+
+    /** Runs whatever jar the job's launcher finds now, and returns the port once it serves. */
+    public int restart() throws IOException {
+        if (!Files.exists(manager.jobFile())) {
+            throw new IOException("it is not installed. Run `boltmem service install`");
+        }
+        Matcher rest = RECORDED_ADDRESS.matcher(Files.readString(manager.jobFile()));
+        if (!rest.find()) {
+            throw new IOException(
+                    "an earlier release wrote it, and it keeps no regions. Run `boltmem service install` once more, with the same settings");
+        }
+        checkWritable();
+        manager.restart();
+        int port = Integer.parseInt(rest.group(2));
+        awaitListening(new InetSocketAddress(rest.group(1), port));
+        return port;
     }
 
     /** Returns whether there was a job. */

@@ -11,9 +11,7 @@ import java.util.stream.Stream;
 /** A broker as the system is to run it. {@code settings} each have the form {@code --KEY=VALUE}. */
 public record Job(Path launcher, List<String> settings, String user, Path folder, Map<String, String> environment) {
     public Job {
-        for (int i = 0; i < settings.size(); i++) {
-            checkSetting(i + 1, settings.get(i));
-        }
+        checkSettings(settings);
         if (!user.matches("\\w[\\w.@-]*")) {
             throw Problem.invalid("%s is not a user's name.", Text.quote(user));
         }
@@ -25,6 +23,12 @@ public record Job(Path launcher, List<String> settings, String user, Path folder
     List<String> command() {
         return Stream.concat(Stream.of(launcher.toString(), "serve"), settings.stream())
                 .toList();
+    }
+
+    public static void checkSettings(List<String> settings) {
+        for (int i = 0; i < settings.size(); i++) {
+            checkSetting(i + 1, settings.get(i));
+        }
     }
 
     private static void checkSetting(int number, String setting) {

@@ -73,6 +73,8 @@ public final class Launchd implements ServiceManager {
                     %s
                   </dict>
                   <key>KeepAlive</key><true/>
+                  <!-- The keeper must outlive the broker. -->
+                  <key>AbandonProcessGroup</key><true/>
                   <!-- Any other type is throttled. -->
                   <key>ProcessType</key><string>Interactive</string>
                   <key>ExitTimeOut</key><integer>%d</integer>

@@ -19,6 +19,11 @@ public interface ServiceManager {
     /** Returns once the job has ended. It need not be running. */
     void stop() throws IOException;
 
+    default void restart() throws IOException {
+        stop();
+        start();
+    }
+
     /** The command that shows the broker's log. */
     String logCommand();
 

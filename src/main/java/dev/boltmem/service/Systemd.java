@@ -58,11 +58,12 @@ public final class Systemd implements ServiceManager {
                 RestartSec=2
                 # A place for a socket that is shared with a group.
                 RuntimeDirectory=boltmem
+                RuntimeDirectoryPreserve=yes
                 # Memory that is registered for RDMA is locked.
                 LimitMEMLOCK=infinity
                 LimitNOFILE=65536
-                # The broker stops its own link processes, and outlives them.
-                KillMode=mixed
+                # The broker stops its own link processes, and its keeper must outlive it.
+                KillMode=process
                 OOMPolicy=continue
                 TimeoutStopSec=15
                 SuccessExitStatus=143
@@ -88,6 +89,11 @@ public final class Systemd implements ServiceManager {
     @Override
     public void stop() throws IOException {
         tools.run("systemctl", "disable", "--now", UNIT);
+    }
+
+    @Override
+    public void restart() throws IOException {
+        tools.run("systemctl", "restart", UNIT);
     }
 
     @Override

@@ -38,6 +38,7 @@ class InstallerTest {
             daemon-reload) cp etc/systemd/system/boltmem.service loaded ;;
             'enable --now boltmem.service') test -e running || { ! grep -q refused loaded && cp loaded running; } ;;
             'disable --now boltmem.service') test -e etc/systemd/system/boltmem.service && rm -f running ;;
+            'restart boltmem.service') cp loaded running ;;
             *) exit 64 ;;
             esac
             """;
@@ -95,6 +96,25 @@ class InstallerTest {
         assertThat(root.resolve("running")).doesNotExist();
         assertThat(manager.jobFile().getParent()).isEmptyDirectory();
         assertThat(installer.uninstall()).isFalse();
+    }
+
+    @Test
+    void restartsOnlyAJobThatKeepsItsRegions() throws IOException {
+        assertThatThrownBy(installer::restart).hasMessageContaining("not installed");
+        installer.install(job("first"), rest);
+        assertThatThrownBy(installer::restart).hasMessageContaining("an earlier release wrote it");
+
+        Job job = new Job(
+                Path.of("/opt/boltmem"),
+                List.of(),
+                System.getProperty("user.name"),
+                Path.of("/"),
+                Map.of(Installer.REST_ADDRESS, "127.0.0.1:" + rest.getPort()));
+        installer.install(job, rest);
+        Files.writeString(root.resolve("running"), "the earlier broker");
+
+        assertThat(installer.restart()).isEqualTo(rest.getPort());
+        assertThat(root.resolve("running")).hasContent(manager.describe(job));
     }
 
     @Test
@@ -165,6 +185,11 @@ class InstallerTest {
         public void stop() throws IOException {
             manager.stop();
             broker.close();
+        }
+
+        @Override
+        public void restart() throws IOException {
+            manager.restart();
         }
 
         @Override

@@ -1,12 +1,16 @@
 package dev.boltmem.cli.cluster;
 
 import dev.boltmem.cli.command.BrokerCommand;
+import dev.boltmem.cli.command.ExitCode;
 import dev.boltmem.cli.command.Undo;
 import dev.boltmem.cli.terminal.Streams;
 import dev.boltmem.cli.terminal.Table;
+import dev.boltmem.client.BoltmemException;
 import dev.boltmem.client.Broker;
 import dev.boltmem.client.JsonObject;
 import dev.boltmem.common.Sizes;
+import dev.boltmem.restart.keeper.KeeperStatus;
+import java.net.ConnectException;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -44,6 +48,9 @@ public final class StatusCommand extends BrokerCommand {
                         node.has("peerPort")
                                 ? peersUp + " of " + peers.size() + " up"
                                 : "none, as there is no boltmem.cluster-secret");
+        if (node.has("restart")) {
+            table.row("restart", restart(node.object("restart")));
+        }
         Map<String, String> unavailable = devices.texts("unavailable");
         for (String kind : devices.members().keySet()) {
             if (!kind.equals("unavailable")) {
@@ -55,6 +62,27 @@ public final class StatusCommand extends BrokerCommand {
             }
         }
         table.print(streams);
+    }
+
+    @Override
+    protected void report(BoltmemException failure) {
+        if (failure.getCause() instanceof ConnectException) {
+            String keeper = KeeperStatus.noteFor(url != null ? url : System.getenv("BOLTMEM_URL"));
+            report(ExitCode.UNREACHABLE, JsonObject.EMPTY.with("detail", failure.getMessage() + keeper));
+        } else {
+            super.report(failure);
+        }
+    }
+
+    private static String restart(JsonObject restart) {
+        List<Long> awaited = restart.numbers("awaitedPids");
+        return (restart.has("keeperPid")
+                        ? "the keeper is process " + restart.number("keeperPid")
+                        : "no keeper is running")
+                + "; adopted " + restart.number("adoptedRegions") + " regions and " + restart.number("adoptedEntries")
+                + " cache entries"
+                + (awaited.isEmpty() ? "" : "; waiting for processes " + awaited + " to come back or let go")
+                + restart.optionalText("problem").map(problem -> ". " + problem).orElse("");
     }
 
     private static String memory(JsonObject node) {

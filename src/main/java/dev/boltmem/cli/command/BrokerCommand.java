@@ -36,8 +36,7 @@ public abstract class BrokerCommand implements Callable<Integer> {
             order = 101,
             paramLabel = "URL",
             description = "The broker. Default: BOLTMEM_URL, or http://127.0.0.1:7470.")
-    @Nullable
-    String url;
+    protected @Nullable String url;
 
     @Option(
             names = "--token",
@@ -136,7 +135,7 @@ public abstract class BrokerCommand implements Callable<Integer> {
     }
 
     /** The first failure gives the exit code. */
-    private void report(ExitCode code, JsonObject problem) {
+    protected void report(ExitCode code, JsonObject problem) {
         outcome = outcome == ExitCode.SUCCESS ? code : outcome;
         if (json) {
             streams.err.println(problem);

@@ -8,6 +8,7 @@ import dev.boltmem.common.Text;
 import dev.boltmem.doctor.report.Finding;
 import dev.boltmem.doctor.report.Finding.Status;
 import dev.boltmem.doctor.report.Finding.Topic;
+import dev.boltmem.restart.keeper.KeeperStatus;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.InetAddress;
@@ -31,6 +32,7 @@ public record RunningBroker(Finding finding, boolean here, List<JsonObject> port
             JsonObject node = broker.node();
             String name = text(node, "node") + ", version " + text(node, "version") + ", at " + url;
             Finding running = node.optionalText("socketProblem")
+                    .or(() -> node.has("restart") ? node.object("restart").optionalText("problem") : Optional.empty())
                     .map(problem -> TOPIC.as(Status.WARNING, name + ": " + problem, null))
                     .orElseGet(() -> TOPIC.ok(name));
             return isThisMachine(url)
@@ -41,13 +43,18 @@ public record RunningBroker(Finding finding, boolean here, List<JsonObject> port
         } catch (BoltmemException failure) {
             String cause = explain(failure, url);
             return isAbsent(failure)
-                    ? new RunningBroker(TOPIC.info(cause), false, List.of(), List.of())
+                    ? new RunningBroker(absent(cause, url), false, List.of(), List.of())
                     : new RunningBroker(
                             TOPIC.warning(cause, "check BOLTMEM_URL and BOLTMEM_TOKEN"),
                             isThisMachine(url),
                             List.of(),
                             List.of());
         }
+    }
+
+    private static Finding absent(String cause, String url) {
+        String keeper = isThisMachine(url) ? KeeperStatus.noteFor(url) : "";
+        return keeper.isEmpty() ? TOPIC.info(cause) : TOPIC.as(Status.WARNING, cause + "." + keeper, null);
     }
 
     /** Whether nothing listens at the URL. After any other failure a broker may well be running. */
