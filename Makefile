@@ -8,7 +8,7 @@ RUN_PYTHON = python=$$(tools/python-for-tests) && $(IMPORTS) "$$python"
 JAR_SOURCES := pom.xml $(shell find src/main clients/java/src/main -type f) $(wildcard native/*.[ch]) native/build.sh
 SHELL_SCRIPTS := .ci/run native/build.sh $(wildcard bin/* tools/*)
 
-.PHONY: build run test test-long python-packages test-native test-java test-java-long test-python test-python-long test-chaos chaos soak test-engines test-compatibility test-rdma test-ops test-sanitized test-cross test-macos-defaults lint format bench bench-cluster bench-load bench-cuda bench-cuda-prefill dist clean
+.PHONY: build run test test-long python-packages test-native test-java test-java-long test-python test-python-long test-chaos chaos soak soak-restarts test-engines test-compatibility test-rdma test-ops test-sanitized test-cross test-macos-defaults lint format bench bench-cluster bench-load bench-cuda bench-cuda-prefill dist clean
 
 build: target/boltmem.jar
 
@@ -54,6 +54,11 @@ test-chaos: build
 chaos soak: build
 	$(NATIVE_TESTS) libs
 	$(RUN_PYTHON) -m chaos --seed $(CHAOS_SEED) $(if $(filter soak,$@),--operations 100000 --faults 200) $(ARGS)
+
+# make soak-restarts ARGS='--kills 20'
+soak-restarts: build
+	$(NATIVE_TESTS) libs
+	$(RUN_PYTHON) -m chaos.restarts --seed $(CHAOS_SEED) $(ARGS)
 
 test-engines: build
 	python=$$(tools/python-for-engines) && "$$python" -m pytest -q tests/engines $(PYTEST_FLAGS)

@@ -60,6 +60,26 @@ def writing(node, count):
     eventually(lambda: node.get("/cache")["diskEntries"] >= before + count, "the entries to reach the disk")
 
 
+@pytest.mark.filterwarnings("ignore:deprecated")  # The client says so of plain completions.
+def test_an_answer_streams_through_a_restart_and_its_prompt_is_kept(folder_of, cold, new_prompt):
+    prompt, expected = new_prompt()
+    request = {"model": "default_model", "prompt": prompt, "temperature": 0, "max_tokens": 1000}
+    whole = cold.ready().client.completions.create(**request | {"model": str(folder_of("plain"))}).choices[0].text
+    settings = _SETTINGS | {"boltmem.restart.keep-regions": "true"}
+    with BrokerProcess("desk", settings) as node, serve(node, folder_of) as server:
+        stream = server.ready().client.completions.create(**request, stream=True)
+        pieces = [next(stream).choices[0].text]
+        eventually(lambda: node.get("/cache")["entries"] >= 2, "the prompt to be stored")
+        node.restart()
+        pieces += [chunk.choices[0].text for chunk in stream]
+        assert "".join(pieces) == whole
+        assert server.ask(prompt) == expected.resumed_at(2 * CHUNK)
+        eventually(lambda: node.get("/node")["restart"]["awaitedPids"] == [], "the server to come back")
+        assert {hold["pid"] for hold in node.get("/holds")["holds"]} <= {server.process.pid}
+        assert [model["state"] for model in node.get("/models")["models"]] == ["whole"]
+        assert "Traceback" not in server.log()
+
+
 def test_prompts_outlive_the_server_and_then_the_broker(node, folder_of, new_prompt):
     cases = {kind: new_prompt(kind) for kind in KINDS}
 
