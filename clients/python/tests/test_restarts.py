@@ -36,6 +36,12 @@ def server(running):
     eventually(lambda: running.get("/node")["usedBytes"] == 0, "all memory to be free")
 
 
+@pytest.fixture
+def own_server():
+    with BrokerProcess("kept", KEEPING) as server:
+        yield server
+
+
 def restart_of(server):
     return server.get("/node")["restart"]
 
@@ -175,9 +181,12 @@ def test_views_of_children_and_pins_are_safe_until_their_processes_end(server):
     eventually(lambda: restart_of(server)["awaitedPids"] == [], "the child to be missed")
 
 
-def test_a_broker_that_cannot_take_the_record_leaves_it_whole(server):
+def test_a_broker_that_cannot_take_the_record_leaves_it_whole(own_server):
+    server = own_server
     with boltmem.connect(server.url) as broker:
         filled(broker, 4, size=8 * MIB, name="kept").keep()
+        cache = broker.prefix_cache({"test": "room"}, chunk_tokens=1)
+        assert cache.put(cache.keys([1])[0], b"one")
     keeper = restart_of(server)["keeperPid"]
     assert f"A keeper, process {keeper}, holds" in stop(server).stdout
     server.kill()
@@ -194,8 +203,10 @@ def test_a_broker_that_cannot_take_the_record_leaves_it_whole(server):
         assert "It has version 2, and this release reads version 1" in refusal_of(server)
         os.pwrite(record.fileno(), b"\1", 8)
 
+    server.settings["boltmem.cache.memory"] = 0  # Entries, unlike regions, just go.
     with boltmem.connect(server.start().ready().url) as broker:
         assert (broker.open("kept").numpy() == 4).all()
+        assert server.get("/cache")["entries"] == 0
 
 
 def doctor(server, environment):

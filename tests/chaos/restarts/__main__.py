@@ -15,7 +15,7 @@ import threading
 import time
 import urllib.request
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from brokers import BrokerProcess, eventually, peer_of
 from simulator import cabled_pair
 
 from ..checks import ViolationError, await_none
-from .workers import KINDS, PEER, SOURCE_BYTES, Worker, content
+from .workers import KINDS, MODEL, MODEL_BYTES, PEER, SOURCE_BYTES, Receiving, Worker, content
 
 _SETTINGS = {
     # Small, so that memory is soon reused and slabs come and go.
@@ -86,6 +86,24 @@ class Run:
             eventually(lambda: broker.get("/node")["restart"]["keeperPid"] not in (None, keeper), "another keeper")
             self.counts["kills of the keeper"] += 1
         time.sleep(self._random.random() * 0.5)
+        with self._frozen_link_process() if self.counts["kills"] % 20 == 0 else contextlib.nullcontext():
+            self._kill_and_start()
+
+    @contextlib.contextmanager
+    def _frozen_link_process(self) -> Iterator[None]:
+        """It could still write to any slab, so the next broker must wait for it."""
+        pid = eventually(lambda: self._broker.get("/devices")["verbs"][0].get("pid"), "a link process")
+        os.kill(pid, signal.SIGSTOP)
+        try:
+            yield
+            if pid not in self._broker.get("/node")["restart"]["awaitedPids"]:
+                raise ViolationError(f"The broker does not wait for the earlier link process, {pid}.")
+        finally:
+            os.kill(pid, signal.SIGKILL)
+        self.counts["kills with a frozen link process"] += 1
+
+    def _kill_and_start(self) -> None:
+        broker = self._broker
         broker.kill()
         self.counts["kills"] += 1
         broker.start()
@@ -150,6 +168,10 @@ def main(arguments: Sequence[str]) -> int:
             boltmem.connect(peer.url, token="") as source,
         ):
             source.create(SOURCE_BYTES, name=PEER).write(content(PEER, SOURCE_BYTES))
+            with source.create(MODEL_BYTES, name=MODEL) as model:
+                model.write(content(MODEL, MODEL_BYTES))
+                model.seal()
+            Receiving.peer_url = peer.url
             run = Run(broker, options.seed)
             try:
                 run.kill_under_load(options.kills)

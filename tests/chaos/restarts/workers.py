@@ -18,6 +18,9 @@ from ..checks import Bytes, ViolationError, check_bytes
 
 PEER = "source"
 SOURCE_BYTES = 3 << 20
+MODEL = "broadcast"
+MODEL_BYTES = 13 << 20
+"""Several of a broadcast's chunks."""
 _LAYERS = 6
 _MAX_REGIONS = 8
 _CUT_OFF = (boltmem.BrokerUnreachableError, boltmem.ShuttingDownError, boltmem.NotLocalError)
@@ -190,6 +193,25 @@ class Pulling(Worker):
         self.promise(name, broker.get(name), expected)
 
 
+class Receiving(Pulling):
+    """Has the peer broadcast a region here. Whatever a kill leaves of it, the same push must work again."""
+
+    peer_url = ""
+
+    def excusable(self) -> tuple[type[Exception], ...]:
+        return *super().excusable(), boltmem.LinkFailedError, boltmem.TransferTimeoutError
+
+    def audit(self, broker: boltmem.Broker) -> None:
+        """The next push is the check."""
+
+    def make(self, broker: boltmem.Broker, name: str) -> None:
+        with boltmem.connect(self.peer_url, token="", local=False) as peer:
+            peer.push_to_all(MODEL).wait(120)
+        with broker.open(MODEL, sealed=True) as region:
+            check_bytes(MODEL, region.numpy(), content(MODEL, MODEL_BYTES))
+            region.delete()
+
+
 class Loading(Worker):
     """A model is whole or absent, and leaves no part behind."""
 
@@ -259,4 +281,4 @@ def _check_all_or_nothing(region: boltmem.Region, expected: Bytes) -> None:
         check_bytes(f"{region.name}, which has not failed,", found, expected)
 
 
-KINDS = [Worker, Worker, Reconnecting, Reconnecting, Uploading, Pulling, Loading, Caching]
+KINDS = [Worker, Worker, Reconnecting, Reconnecting, Uploading, Pulling, Receiving, Loading, Caching]

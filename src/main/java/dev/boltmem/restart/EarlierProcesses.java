@@ -22,7 +22,7 @@ final class EarlierProcesses {
     private final KeptConnections connections;
     private final AdoptedMemory adopted;
     private final Regions regions;
-    private final IdleSockets idle = new IdleSockets(4 * (Limits.WORKERS + Limits.FORKED_CHILDREN));
+    private final IdleSockets idle = new IdleSockets(3 * Limits.WORKERS + Limits.FORKED_CHILDREN);
     private final Map<Object, Long> pids = new ConcurrentHashMap<>();
 
     EarlierProcesses(KeptConnections connections, AdoptedMemory adopted, Regions regions) throws IOException {

@@ -112,7 +112,9 @@ public final class Resolver implements AutoCloseable {
                 .thenApply(found -> {
                     // From now, since a later signal must not be raised over a transfer that a restart lost.
                     found.hold().expectWrites();
-                    if (found.made() && order.seal() && order.segments() == null) {
+                    boolean endsSealed =
+                            order.destination().replicaOf() != null || (order.seal() && order.segments() == null);
+                    if (found.made() && endsSealed) {
                         found.hold().region().markPartialCopy();
                     }
                     return new Inbound.Plan(route, lease, segments, found.hold(), found.made());
