@@ -5,10 +5,11 @@ CHAOS_SEED ?= $(or $(shell git rev-parse HEAD),1)
 NATIVE_TESTS := $(MAKE) -s -C native/test OUT=$(CURDIR)/target/native-test
 IMPORTS := PYTHONPATH=clients/python/src:tests/helpers:tests
 RUN_PYTHON = python=$$(tools/python-for-tests) && $(IMPORTS) "$$python"
+UNSHARE := unshare --net --mount $(if $(filter 0,$(shell id -u)),,--map-root-user)
 JAR_SOURCES := pom.xml $(shell find src/main clients/java/src/main -type f) $(wildcard native/*.[ch]) native/build.sh
 SHELL_SCRIPTS := .ci/run native/build.sh $(wildcard bin/* tools/*)
 
-.PHONY: build run test test-long python-packages test-native test-java test-java-long test-python test-python-long test-chaos chaos soak soak-restarts test-engines test-compatibility test-rdma test-ops test-sanitized test-cross test-macos-defaults lint format bench bench-cluster bench-load bench-cuda bench-cuda-prefill dist clean
+.PHONY: build run test test-long python-packages test-native test-java test-java-long test-python test-python-long test-chaos chaos soak soak-restarts test-engines test-cluster test-compatibility test-rdma test-ops test-sanitized test-cross test-macos-defaults lint format bench bench-cluster bench-load bench-cuda bench-cuda-prefill dist clean
 
 build: target/boltmem.jar
 
@@ -62,6 +63,10 @@ soak-restarts: build
 
 test-engines: build
 	python=$$(tools/python-for-engines) && "$$python" -m pytest -q tests/engines $(PYTEST_FLAGS)
+
+# In namespaces of its own, where it makes networks and a small disk.
+test-cluster: build
+	python=$$(tools/python-for-tests) && $(UNSHARE) "$$python" -m pytest -q tests/cluster $(PYTEST_FLAGS)
 
 test-compatibility: build
 	python=$$(tools/python-for-tests) && "$$python" -m pytest -q tests/compatibility $(PYTEST_FLAGS)

@@ -61,6 +61,7 @@ class BrokerProcess:
         prelude: str = "",
         command: Sequence[str] = (),
         environment: Mapping[str, str] | None = None,
+        host: str = "127.0.0.1",
     ) -> None:
         """`prelude` is a shell command, such as `ulimit -n 200`, that runs first in the broker's own process.
 
@@ -71,13 +72,13 @@ class BrokerProcess:
             command = [java, *jvm_options, "-jar", str(jar())] if jvm_options else [str(REPOSITORY / "bin" / "boltmem")]
         if prelude:
             command = ["sh", "-c", f'{prelude} && exec "$@"', "sh", *command]
-        self.node = node
+        self.node, self.host = node, host
         # Not under TMPDIR: a socket's path has about 100 bytes at most.
         self.folder = Path(tempfile.mkdtemp(prefix="boltmem-", dir="/tmp"))
         self.socket = self.folder / "socket"
         self.port = 0
         self.settings = {
-            "server.address": "127.0.0.1",
+            "server.address": host,
             "server.port": 0,
             "boltmem.node": node,
             "boltmem.socket": self.socket,
@@ -93,14 +94,14 @@ class BrokerProcess:
 
     @property
     def url(self) -> str:
-        return f"http://127.0.0.1:{self.port}"
+        return f"http://{self.host}:{self.port}"
 
     def log(self) -> str:
         return (self.folder / "log").read_text(errors="replace")
 
     def get(self, path: str) -> Any:
         token = self.settings.get("boltmem.token") or self._environment.get("BOLTMEM_TOKEN")
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
+        with contextlib.closing(http.client.HTTPConnection(self.host, self.port, timeout=60)) as connection:
             connection.request("GET", path, headers={"Authorization": f"Bearer {token}"} if token else {})
             return json.load(connection.getresponse())
 
@@ -155,7 +156,7 @@ class BrokerProcess:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                env={**environment, **self._environment},
+                env={**environment, "BOLTMEM_CONFIG": str(self.folder / "config.yml"), **self._environment},
                 cwd=self.folder,
             )
         return self

@@ -43,6 +43,12 @@ groups:
     listModels: List the models of every node. This node's come first. A node that cannot say is listed under
       `unanswered`, with the reason.
     checkRoomForModel: Ask whether a model would fit. Loaders ask this before any long work. It changes nothing.
+  Folders:
+    about: Folders on a node's disk, under its `boltmem.models-dir`. `boltmem sync` makes these calls.
+    beginSync: Begin a sync. Names the folder and its files. It takes the place of another sync to that folder, and keeps
+      what that one has written.
+    stepSync: Take a step of a sync. Compares or writes one piece of a file, checks the free space, keeps the sync from
+      ending after a minute of silence, or swaps the new folder in.
   Prefix cache:
     about: Immutable entries under keys of 32 bytes, which every node of the cluster can find.
     putCacheEntry: Store an entry. Takes the body as its bytes, whatever its Content-Type. If the cache does not take it,
@@ -62,6 +68,8 @@ groups:
       oldest comes first.
     listDevices: Show the devices. Gives what each link process and the GPU last reported. It never opens a device.
     listPeers: List the peers. Gives this node's neighbours, with the state of each link.
+    forgetPeer: Forget a peer. Clears a node that is gone for good from every node's list, and so from the topology,
+      broadcasts and the metrics.
     getTopology: Show the cluster. Gives every node that this one can reach, and each link once.
   Remote keys:
     about: One-sided RDMA with a region's rkey. It is experimental, and Thunderbolt lacks it.
@@ -75,6 +83,7 @@ groups:
       is a part of a model, the model's manifest goes first.
     failRegion: Mark a region failed. Its waiters give up, and its bytes are refused from then on. It still has to be
       deleted.
+    endSync: End a sync. Frees its pieces in memory. What it has written stays for the next one.
     unloadModel: Unload a model. Deletes its manifest, its parts and the copies that engines have prepared from it.
       Workers' views stay valid.
 
@@ -84,6 +93,8 @@ parameters:
   failRegion.ref: {description: A region's id or name., example: scratch}
   id: {description: The `id` in the reply that started it.}
   node: {description: Asks this node instead.}
+  forgetPeer.node: {description: The name of a peer that is down., example: studio-3}
+  sync: {description: "An id that the caller chooses, the same on every node.", example: first}
   waitMs: {description: "How long the call may wait, in milliseconds.", example: 5000}
   limit: {description: The most entries to list.}
   after: {description: The `next` of the page before.}
@@ -170,6 +181,15 @@ schemas:
   Broadcast.bytes: It counts every node's copy.
   Broadcast.bytesSkipped: What the nodes had already.
   Delivery.from: The node that it fetches from.
+  Peer.encrypted: Whether its control connection is.
+  PeerLink.encrypted: Whether a TCP link's data is.
+  PeerForgotten.nodes: The nodes that had it listed.
+  BeginSync.source: The real path of the folder that is sent, if it is on this node.
+  SyncBegun.isSource: The folder is the source itself, so there is nothing to do.
+  SyncBegun.candidates: The numbers of the files that are worth comparing.
+  SyncStep.sum: The piece's CRC32C and then its CRC-32, as 16 hexadecimal digits in lower case.
+  SyncStep.region: For `write`, the region that has the piece.
+  SyncPiece: Where `compare` found the piece. After other actions, both are false.
   Node.epoch: It differs at each start, and is a part of every id that this start makes.
   Node.socket: The path of the workers' Unix socket.
   Node.socketProblem: Why the socket cannot be restored after its removal. Null while all is well.
@@ -186,7 +206,7 @@ schemas:
   Restart.problem: Why the last restart lost regions, or the next one will. Null while all is well.
   Slab.map: Up to 256 equal parts, in order. A part is `D` if a deleted region that is still held touches it, or else
     `L` if a live region does, or else `.`.
-  Hold.kind: '`worker`, `transfer`, `http`, `relay`, `checksum`, `rkey` or `restart`.'
+  Hold.kind: '`worker`, `transfer`, `http`, `relay`, `checksum`, `rkey`, `sync` or `restart`.'
   Hold.pid: A worker's process.
   VerbsDevice.pid: The link process.
   Devices.unavailable: 'For each of `verbs`, `metal` and `iosurface` that is missing: why, and what to do about it.'
@@ -217,6 +237,8 @@ requests:
     Pull from a peer, and seal the copy: {source: {node: studio-2, region: kv-layers}, seal: true,
       destination: {region: kv-back, create: true}}
   StartBroadcast: {To every other node: {region: kv-42}, To named nodes: {region: kv-42, nodes: [studio-2]}}
+  BeginSync: {One empty file: {name: notes, files: [{path: README.md, size: 0}], pieceBytes: 16777216}}
+  SyncStep: {Check the free space: {action: reserve}, Swap the folder in: {action: commit}}
   ModelNeed: {Two shards of 4 GiB: {name: llama, sizes: [4294967296, 4294967296]}}
   CacheLookup: {One key: {keys: ["5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e"], pinMs: 0}}
   CreateConnection: {A queue pair on RoCE: {gid: "0000:0000:0000:0000:0000:ffff:7f00:0001", qpNumber: 17, psn: 0}}
@@ -237,6 +259,9 @@ replies:
     socketProblem: null,
     peerPort: 7471, capacityBytes: 68719476736, usedBytes: 262144, drainingBytes: 0, slabBytes: 1073741824,
     largestFreeBytes: 67645734912, slabs: 1, regions: 1, holds: 0, workers: 0, waiters: 0, restart: null}
+  PeerForgotten: {nodes: [studio-1, studio-2], unanswered: []}
+  SyncBegun: {path: /Users/me/boltmem-models/notes, isSource: false, candidates: []}
+  SyncPiece: {inFolder: false, staged: false}
   Restart: {keeperPid: 4243, adoptedRegions: 12, adoptedEntries: 340, awaitedPids: [], problem: null}
   Slab: {id: s_t8b1kq5e0c7a19_1, size: 131072, liveBytes: 49152, drainingBytes: 16384, map: LLLD....}
   Hold: {region: r_t8b1kq5e0c7a19_1, name: kv-42, deleted: false, bytes: 262144, kind: worker, holder: w_1, pid: 4300,
@@ -244,7 +269,8 @@ replies:
   Devices: {verbs: [{device: rdma_en2, state: ready, generation: 1, restarts: 0, thunderbolt: true, mrs: 2,
     maxMrs: 100}], metal: {device: Apple M3 Ultra, maxBufferBytes: 274877906944, slabs: 1}, iosurface: {slabs: 1},
     unavailable: {}}
-  Peer: {node: studio-2, state: up, address: '10.77.2.2:7471', links: [{transport: tcp, state: up, streams: 4},
+  Peer: {node: studio-2, state: up, address: '10.77.2.2:7471', encrypted: true,
+    links: [{transport: tcp, state: up, streams: 4, encrypted: false},
     {transport: rdma, state: up, device: rdma_en2, remoteDevice: rdma_en4, queuePair: uc, messageBytes: 131072}]}
   Topology: {nodes: [studio-1, studio-2], links: [{from: studio-1, to: studio-2, transport: rdma, state: up,
     fromDevice: rdma_en2, toDevice: rdma_en4}]}

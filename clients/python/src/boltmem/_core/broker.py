@@ -211,6 +211,10 @@ class CoreBroker:
     def peers(self) -> list[dict[str, Any]]:
         return list(self._client.http.json("GET", "/peers")["peers"])
 
+    def forget_peer(self, node: str) -> dict[str, Any]:
+        """Has every node forget a peer that is gone for good. Lists the `nodes` that did, and the `unanswered`."""
+        return self._client.http.json("DELETE", path_of("peers", node))
+
     def topology(self) -> dict[str, Any]:
         """The JSON of GET /topology: the names of the `nodes`, and the `links` between them."""
         return self._client.http.json("GET", "/topology")

@@ -36,6 +36,7 @@ class ArchitectureTest {
             "transfer",
             "broadcast",
             "cache",
+            "files",
             "tcp",
             "rdma",
             "restart",

@@ -8,6 +8,7 @@ import dev.boltmem.common.NodeIdentity;
 import dev.boltmem.common.Problem;
 import dev.boltmem.concurrent.Timers;
 import dev.boltmem.config.Settings;
+import dev.boltmem.files.Syncs;
 import dev.boltmem.gpu.IoSurfaceRegistrar;
 import dev.boltmem.gpu.MetalRegistrar;
 import dev.boltmem.memory.Allocator;
@@ -21,8 +22,11 @@ import dev.boltmem.mesh.Topology;
 import dev.boltmem.mesh.Tunnels;
 import dev.boltmem.model.LocalModels;
 import dev.boltmem.model.Models;
+import dev.boltmem.peer.Discovery;
+import dev.boltmem.peer.Forgetting;
 import dev.boltmem.peer.PeerDirectories;
 import dev.boltmem.peer.PeerPort;
+import dev.boltmem.peer.PeerSettings;
 import dev.boltmem.peer.Peers;
 import dev.boltmem.platform.MemoryHeadroom;
 import dev.boltmem.platform.MemoryPressure;
@@ -79,12 +83,14 @@ public final class Broker implements AutoCloseable {
     public final RegionViews views;
     public final WorkerServer workers;
     public final Peers peers;
+    public final Forgetting forgetting;
     public final PeerDirectories directories;
     public final Topology topology;
     public final Models models;
     public final Transfers transfers;
     public final Broadcasts broadcasts;
     public final PrefixCache cache;
+    public final Syncs syncs;
     public final Connections connections;
     public final @Nullable Integer peerPort;
     public final @Nullable Restarts restarts;
@@ -127,6 +133,8 @@ public final class Broker implements AutoCloseable {
             ports.awaitStart();
 
             peers = new Peers(identity, timers);
+            forgetting = new Forgetting(identity.name(), peers);
+            peers.addService(forgetting);
             Leases leases = new Leases(regions, holds);
             directories =
                     new PeerDirectories(peers, new LocalDirectory(regions, waits, own(new Checksums(holds)), views));
@@ -162,6 +170,8 @@ public final class Broker implements AutoCloseable {
             } else {
                 warnOfKeeper(socket.path());
             }
+            syncs = own(new Syncs(identity.name(), settings.modelsFolder(), regions, peers, timers, meters));
+            peers.addService(syncs);
             timers.every(EXPIRY_SWEEP_MS, regions::expireDue);
             peers.addService(new TcpService(settings.tcpStreams(), settings.tcpSendfile(), leases, timers));
             peers.addService(new RdmaService(identity, ports, leases, holds, clock));
@@ -196,10 +206,15 @@ public final class Broker implements AutoCloseable {
         return Occupants.of(regions, holds);
     }
 
-    private int openPeerPort(Settings.Peering peering) throws IOException {
-        PeerPort port = own(new PeerPort(identity, peers, peering.address(), peering.secret(), timers));
+    private int openPeerPort(PeerSettings peering) throws IOException {
+        PeerPort port = own(new PeerPort(identity, peers, peering, timers));
         peers.addService(own(new Tunnels(identity, peers, topology, port)));
-        port.start(peering.peers());
+        if (peering.discoveryHints() != null) {
+            Discovery discovery = own(new Discovery(identity, peers, port, peering));
+            peers.addService(discovery);
+            discovery.start(peering.discoveryHints());
+        }
+        port.start();
         return port.port();
     }
 

@@ -2,6 +2,7 @@ package dev.boltmem.app;
 
 import dev.boltmem.cli.Cli;
 import dev.boltmem.config.DryStart;
+import dev.boltmem.config.UserConfig;
 import java.util.Arrays;
 import java.util.Set;
 
@@ -35,11 +36,11 @@ public final class Main {
             }
         }
         ExitDeadline.install();
-        Server.serve(settings);
+        Server.serve(UserConfig.loading(UserConfig.path()), settings);
     }
 
     private static int command(String... arguments) {
         // A method reference would load Spring's classes for every command.
-        return Cli.run(settings -> DryStart.restAddress(settings), arguments);
+        return Cli.run((config, settings) -> DryStart.restAddress(config, settings), arguments);
     }
 }

@@ -12,8 +12,10 @@ import dev.boltmem.config.BoltmemProperties;
 import dev.boltmem.config.Secrets;
 import dev.boltmem.config.Settings;
 import dev.boltmem.config.StrictBinding;
+import dev.boltmem.files.Syncs;
 import dev.boltmem.mesh.Topology;
 import dev.boltmem.model.Models;
+import dev.boltmem.peer.Forgetting;
 import dev.boltmem.peer.Peers;
 import dev.boltmem.rdma.Connections;
 import dev.boltmem.region.Regions;
@@ -30,6 +32,7 @@ import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.util.Map;
 import java.util.Objects;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -49,7 +52,12 @@ public class Server {
     private static final Logger LOG = LoggerFactory.getLogger(Server.class);
 
     public static ConfigurableApplicationContext serve(String... arguments) {
+        return serve(Map.of(), arguments);
+    }
+
+    static ConfigurableApplicationContext serve(Map<String, Object> defaults, String... arguments) {
         SpringApplication application = new SpringApplication(Server.class);
+        application.setDefaultProperties(defaults);
         application.addListeners(new SafeLogs());
         return application.run(arguments);
     }
@@ -151,6 +159,16 @@ public class Server {
     @Bean
     Peers peers(Broker broker) {
         return broker.peers;
+    }
+
+    @Bean(destroyMethod = "")
+    Syncs syncs(Broker broker) {
+        return broker.syncs;
+    }
+
+    @Bean
+    Forgetting forgetting(Broker broker) {
+        return broker.forgetting;
     }
 
     @Bean

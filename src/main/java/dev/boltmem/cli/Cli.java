@@ -12,6 +12,7 @@ import dev.boltmem.cli.command.ExitCode;
 import dev.boltmem.cli.command.Version;
 import dev.boltmem.cli.model.LoadCommand;
 import dev.boltmem.cli.model.ModelsCommand;
+import dev.boltmem.cli.model.SyncCommand;
 import dev.boltmem.cli.model.UnloadCommand;
 import dev.boltmem.cli.region.CreateCommand;
 import dev.boltmem.cli.region.GetCommand;
@@ -19,6 +20,8 @@ import dev.boltmem.cli.region.ListCommand;
 import dev.boltmem.cli.region.PutCommand;
 import dev.boltmem.cli.region.RemoveCommand;
 import dev.boltmem.cli.region.TrimCommand;
+import dev.boltmem.cli.setup.InitCommand;
+import dev.boltmem.cli.setup.JoinCommand;
 import dev.boltmem.cli.terminal.Streams;
 import dev.boltmem.doctor.DoctorCommand;
 import java.util.List;
@@ -29,6 +32,8 @@ import picocli.CommandLine.Command;
 /** The command line. Only `service` loads Spring, to check its settings. */
 public final class Cli {
     private static final List<String> COMMANDS = List.of(
+            "init",
+            "join",
             "serve",
             "ls",
             "create",
@@ -38,6 +43,7 @@ public final class Cli {
             "load",
             "unload",
             "models",
+            "sync",
             "push",
             "pull",
             "peers",
@@ -103,6 +109,8 @@ public final class Cli {
 
     private static Object command(String name, Streams streams, SettingsCheck check) {
         return switch (name) {
+            case "init" -> new InitCommand(streams);
+            case "join" -> new JoinCommand(streams);
             case "serve" -> new Serve(streams);
             case "ls" -> new ListCommand(streams);
             case "create" -> new CreateCommand(streams);
@@ -112,6 +120,7 @@ public final class Cli {
             case "load" -> new LoadCommand(streams);
             case "unload" -> new UnloadCommand(streams);
             case "models" -> new ModelsCommand(streams);
+            case "sync" -> new SyncCommand(streams);
             case "push" -> new PushCommand(streams);
             case "pull" -> new PullCommand(streams);
             case "peers" -> new PeersCommand(streams);

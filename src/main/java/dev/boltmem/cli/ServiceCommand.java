@@ -5,6 +5,7 @@ import dev.boltmem.cli.command.ExitCode;
 import dev.boltmem.cli.command.Version;
 import dev.boltmem.cli.terminal.Streams;
 import dev.boltmem.common.Problem;
+import dev.boltmem.config.UserConfig;
 import dev.boltmem.process.Tools;
 import dev.boltmem.service.Installer;
 import dev.boltmem.service.Job;
@@ -91,7 +92,7 @@ final class ServiceCommand implements Callable<Integer> {
                 throw Problem.invalid("%s takes no settings, --user or --print.", verb);
             }
             switch (chosen) {
-                case INSTALL -> install(manager);
+                case INSTALL -> install(manager, tools);
                 case RESTART ->
                     streams.say("Restarted the broker, which serves on port %d. `boltmem status` shows what it adopted."
                             .formatted(new Installer(manager, TIMEOUT).restart()));
@@ -109,10 +110,15 @@ final class ServiceCommand implements Callable<Integer> {
         }
     }
 
-    private void install(ServiceManager manager) throws IOException {
+    private void install(ServiceManager manager, Tools tools) throws IOException {
         Job.checkSettings(settings);
-        InetSocketAddress rest = check.restAddress(settings);
-        Job job = job(rest);
+        String name = Objects.requireNonNullElse(
+                user, System.getenv().getOrDefault("SUDO_USER", System.getProperty("user.name")));
+        Job.checkUser(name);
+        // Under sudo, this process's home is root's.
+        Path config = UserConfig.path(tools.run("sh", "-c", "echo ~" + name).strip());
+        InetSocketAddress rest = check.restAddress(config, settings);
+        Job job = job(name, config, rest);
         if (rest.getPort() == 0) {
             throw Problem.invalid("A service needs a fixed server.port, so that its workers find it.");
         }
@@ -133,7 +139,7 @@ final class ServiceCommand implements Callable<Integer> {
                         : "There is no " + manager.jobFile() + " to remove.");
     }
 
-    private Job job(InetSocketAddress rest) throws IOException {
+    private Job job(String name, Path config, InetSocketAddress rest) throws IOException {
         Map<String, String> caller = System.getenv();
         String launcher = caller.get("BOLTMEM_LAUNCHER");
         if (launcher == null) {
@@ -142,14 +148,11 @@ final class ServiceCommand implements Callable<Integer> {
         Map<String, String> environment = new TreeMap<>(Map.of("JAVA_HOME", System.getProperty("java.home")));
         String host = rest.getAddress().getHostAddress().replaceFirst("%.*", "");
         environment.put(Installer.REST_ADDRESS, host + ":" + rest.getPort());
+        environment.put(UserConfig.VARIABLE, config.toString());
         // A variable, so that a flag can turn it off.
         environment.put("BOLTMEM_RESTART_KEEPREGIONS", "true");
-        environment.compute("BOLTMEM_JAVA_OPTS", (name, unset) -> caller.get(name));
+        environment.compute("BOLTMEM_JAVA_OPTS", (variable, unset) -> caller.get(variable));
         return new Job(
-                Path.of(launcher).toRealPath(),
-                settings,
-                Objects.requireNonNullElse(user, caller.getOrDefault("SUDO_USER", System.getProperty("user.name"))),
-                Path.of("").toAbsolutePath(),
-                environment);
+                Path.of(launcher).toRealPath(), settings, name, Path.of("").toAbsolutePath(), environment);
     }
 }

@@ -30,6 +30,9 @@ public final class Limits {
     public static final int CACHE_KEYS = 16_384;
     public static final long CACHE_ENTRY_BYTES = 1L << 40;
 
+    public static final int SYNC_FILES = 20_000;
+    public static final long SYNC_FILE_BYTES = 1L << 42;
+
     public static final long JSON_BODY_MS = 60_000;
     /** Of each kind: for regions, and for transfers. A wait over HTTP keeps about 100 KB of Tomcat's buffers. */
     public static final int WAITERS = 8192;

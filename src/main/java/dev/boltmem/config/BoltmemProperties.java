@@ -13,22 +13,31 @@ public record BoltmemProperties(
         @Nullable String metricsTokenFile,
         @Nullable String clusterSecret,
         @Nullable String clusterSecretFile,
+        @Nullable String previousClusterSecret,
+        @Nullable String previousClusterSecretFile,
         @Nullable String node,
         @Nullable String socket,
         @Nullable String socketGroup,
         @Nullable String portFile,
         @Nullable String dataDir,
+        @Nullable String modelsDir,
         @Nullable String capacity,
         @DefaultValue("1GB") String slabSize,
         @DefaultValue("60s") Duration idleSlabTimeout,
         @DefaultValue("0.0.0.0") String peerAddress,
         @DefaultValue("7471") int peerPort,
         @DefaultValue List<String> peers,
+        @DefaultValue("auto") String peerEncryption,
+        @DefaultValue Discovery discovery,
         @DefaultValue Cache cache,
         @DefaultValue Restart restart,
         @DefaultValue Tcp tcp,
         @DefaultValue Rdma rdma,
         @DefaultValue Gpu gpu) {
+
+    public record Discovery(
+            @DefaultValue("false") boolean enabled,
+            @DefaultValue List<String> addresses) {}
 
     public record Cache(
             @Nullable String memory,

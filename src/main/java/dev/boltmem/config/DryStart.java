@@ -6,6 +6,7 @@ import dev.boltmem.common.Text;
 import dev.boltmem.web.AccessRules;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
 import org.slf4j.LoggerFactory;
@@ -25,8 +26,9 @@ import org.springframework.core.env.StandardEnvironment;
 public final class DryStart {
     private DryStart() {}
 
-    public static InetSocketAddress restAddress(List<String> settings) {
+    public static InetSocketAddress restAddress(Path userConfig, List<String> settings) {
         SpringApplication application = new SpringApplication(DryStart.class);
+        application.setDefaultProperties(UserConfig.loading(userConfig));
         application.setWebApplicationType(WebApplicationType.NONE);
         application.setBannerMode(Banner.Mode.OFF);
         StandardEnvironment environment = new StandardEnvironment();

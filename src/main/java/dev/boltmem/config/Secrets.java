@@ -6,6 +6,9 @@ import dev.boltmem.common.Token;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a secret from its key, or from the file that its {@code -file} key names. No message ever shows one. */
@@ -30,12 +33,26 @@ public final class Secrets {
         return token == null ? null : new Token(token);
     }
 
-    static @Nullable String clusterSecret(BoltmemProperties properties) {
-        String secret = read("boltmem.cluster-secret", properties.clusterSecret(), properties.clusterSecretFile());
+    /** Empty without a cluster secret. The previous one comes second. */
+    static List<String> clusterSecrets(BoltmemProperties properties) {
+        String current =
+                clusterSecret("boltmem.cluster-secret", properties.clusterSecret(), properties.clusterSecretFile());
+        String previous = clusterSecret(
+                "boltmem.previous-cluster-secret",
+                properties.previousClusterSecret(),
+                properties.previousClusterSecretFile());
+        if (current == null && previous != null) {
+            throw Problem.invalid("boltmem.previous-cluster-secret needs boltmem.cluster-secret, the new one.");
+        }
+        return Stream.of(current, previous).filter(Objects::nonNull).distinct().toList();
+    }
+
+    private static @Nullable String clusterSecret(String key, @Nullable String value, @Nullable String file) {
+        String secret = read(key, value, file);
         if (secret != null && Text.characters(secret) < MIN_CLUSTER_SECRET_LENGTH) {
             throw Problem.invalid(
-                    "boltmem.cluster-secret has %d characters, and needs %d. Make one with `openssl rand -hex 32`.",
-                    Text.characters(secret), MIN_CLUSTER_SECRET_LENGTH);
+                    "%s has %d characters, and needs %d. Make one with `openssl rand -hex 32`.",
+                    key, Text.characters(secret), MIN_CLUSTER_SECRET_LENGTH);
         }
         return secret;
     }

@@ -9,7 +9,9 @@ import dev.boltmem.common.Sizes;
 import dev.boltmem.common.Text;
 import dev.boltmem.common.Token;
 import dev.boltmem.memory.Slab;
+import dev.boltmem.peer.Encryption;
 import dev.boltmem.peer.PeerAddress;
+import dev.boltmem.peer.PeerSettings;
 import dev.boltmem.platform.MemoryPressure;
 import dev.boltmem.platform.Os;
 import dev.boltmem.platform.VerbsDevice;
@@ -25,6 +27,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,19 +44,13 @@ public record Settings(
         Duration idleSlabTimeout,
         CacheSettings cache,
         @Nullable Duration restartGrace,
-        @Nullable Peering peering,
+        @Nullable Path modelsFolder,
+        @Nullable PeerSettings peering,
         int tcpStreams,
         boolean tcpSendfile,
         RdmaSettings rdma,
         boolean iosurface,
         String frameworkRoot) {
-
-    public record Peering(InetSocketAddress address, String secret, List<PeerAddress> peers) {
-        @Override
-        public String toString() {
-            return "peering at " + address;
-        }
-    }
 
     private static final long MAX_MESSAGE_BYTES = 4 * Sizes.MIB;
 
@@ -82,6 +79,7 @@ public record Settings(
                 idleSlabTimeout(properties.idleSlabTimeout()),
                 cache(properties, capacity),
                 restartGrace(properties, restPort),
+                isSet(properties.modelsDir()) ? folder(requireNonNull(properties.modelsDir())) : null,
                 peering(properties),
                 (int) between("boltmem.tcp.streams", properties.tcp().streams(), 1, TcpService.MAX_STREAMS),
                 properties.tcp().sendfile() && !Os.isMac(),
@@ -124,11 +122,16 @@ public record Settings(
     }
 
     /** No shell expands a leading ~ in a YAML file or after a flag's equals sign. */
+    private static Path folder(String given) {
+        String home = System.getProperty("user.home");
+        return Path.of(given.equals("~") || given.startsWith("~/") ? home + given.substring(1) : given)
+                .toAbsolutePath();
+    }
+
     private static Path dataFolder(@Nullable String given) {
         String home = System.getProperty("user.home");
         if (given != null && isSet(given)) {
-            return Path.of(given.equals("~") || given.startsWith("~/") ? home + given.substring(1) : given)
-                    .toAbsolutePath();
+            return folder(given);
         }
         String xdg = System.getenv("XDG_DATA_HOME");
         return Os.isMac()
@@ -153,19 +156,25 @@ public record Settings(
         return name;
     }
 
-    private static @Nullable Peering peering(BoltmemProperties properties) {
-        String secret = Secrets.clusterSecret(properties);
-        List<PeerAddress> peers = properties.peers().stream()
-                .filter(Settings::isSet)
-                .map(PeerAddress::parse)
-                .distinct()
-                .toList();
-        Limits.check("Entries in boltmem.peers", peers.size(), Limits.PEERS);
-        if (secret == null && !peers.isEmpty()) {
+    private static @Nullable PeerSettings peering(BoltmemProperties properties) {
+        List<String> secrets = Secrets.clusterSecrets(properties);
+        List<PeerAddress> peers = addresses("boltmem.peers", properties.peers());
+        List<PeerAddress> hints =
+                addresses("boltmem.discovery.addresses", properties.discovery().addresses());
+        Encryption encryption = Stream.of(Encryption.values())
+                .filter(each -> each.name().equalsIgnoreCase(properties.peerEncryption()))
+                .findFirst()
+                .orElseThrow(() -> Problem.invalid(
+                        "boltmem.peer-encryption must be auto, required or all, not %s.",
+                        Text.quote(properties.peerEncryption())));
+        if (secrets.isEmpty() && properties.discovery().enabled()) {
+            throw Problem.invalid("boltmem.discovery.enabled needs boltmem.cluster-secret. Run `boltmem init`.");
+        }
+        if (secrets.isEmpty() && !peers.isEmpty()) {
             throw Problem.invalid("boltmem.peers needs boltmem.cluster-secret, the same on every node. Make one with"
                     + " `openssl rand -hex 32`.");
         }
-        if (secret == null) {
+        if (secrets.isEmpty()) {
             return null;
         }
         int port = (int) between("boltmem.peer-port", properties.peerPort(), 0, 65_535);
@@ -173,7 +182,20 @@ public record Settings(
         if (address.isUnresolved()) {
             throw Problem.invalid("boltmem.peer-address is %s, which does not resolve.", properties.peerAddress());
         }
-        return new Peering(address, secret, peers);
+        return new PeerSettings(
+                address, secrets, peers, encryption, properties.discovery().enabled() ? hints : null);
+    }
+
+    private static List<PeerAddress> addresses(String key, List<String> given) {
+        Limits.check(
+                "Entries in " + key,
+                given.stream().filter(Settings::isSet).distinct().count(),
+                Limits.PEERS);
+        return given.stream()
+                .filter(Settings::isSet)
+                .map(text -> PeerAddress.parse(key, text))
+                .distinct()
+                .toList();
     }
 
     private static RdmaSettings rdma(BoltmemProperties.Rdma given) {

@@ -30,7 +30,8 @@ public interface Link {
             @Nullable String device,
             @Nullable String remoteDevice,
             @Nullable String queuePair,
-            @Nullable Integer messageBytes) {}
+            @Nullable Integer messageBytes,
+            @Nullable Boolean encrypted) {}
 
     Transport transport();
 

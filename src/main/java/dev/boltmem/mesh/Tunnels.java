@@ -14,6 +14,7 @@ import dev.boltmem.peer.PeerService;
 import dev.boltmem.peer.Peers;
 import dev.boltmem.platform.NativeSocket;
 import dev.boltmem.wire.Message;
+import dev.boltmem.wire.Splice;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.util.ArrayList;
@@ -123,26 +124,13 @@ public final class Tunnels implements PeerService, AutoCloseable {
                 Collections.reverse(relays);
                 port.acceptThrough(stream, relays);
             } else {
-                NativeSocket onward = streamTo(hops.get(place + 1), way);
-                Threads.start("tunnel", () -> copy(onward, stream));
-                copy(stream, onward);
+                Splice.run(stream, streamTo(hops.get(place + 1), way), SILENCE_TIMEOUT_MS);
             }
         } catch (IOException | Problem failure) {
             LOG.debug("Cannot carry a tunnel: {}", failure.getMessage());
             stream.close();
         } finally {
             splices.release();
-        }
-    }
-
-    private static void copy(NativeSocket from, NativeSocket to) {
-        try (from;
-                to) {
-            while (true) {
-                to.write(from.readAvailable(SILENCE_TIMEOUT_MS), SILENCE_TIMEOUT_MS);
-            }
-        } catch (IOException ended) {
-            // Both ends hear of it, as both sockets are closed.
         }
     }
 

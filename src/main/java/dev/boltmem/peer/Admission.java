@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * Turns an authenticated control connection into a session. When two nodes dial each other at once, both must keep the
  * same connection, so the one whose name sorts first decides, after it has heard the other's objections.
  */
-record Admission(NodeIdentity self, Peers peers, Timers timers, Timers heartbeats) {
+record Admission(NodeIdentity self, Peers peers, Encryption encryption, Timers timers, Timers heartbeats) {
     record Verdict(@Nullable String objection) {}
 
     private static final Op<Verdict, Message.Empty> VERDICT = Op.notice("verdict", Verdict.class);
@@ -36,7 +36,7 @@ record Admission(NodeIdentity self, Peers peers, Timers timers, Timers heartbeat
         }
         String name = "Peer " + theirs.node() + (location.isDirect() ? "" : ", " + location.address() + ",");
         Rpc rpc = new Rpc(socket, Framing.CHECKED, name, Code.PEER_UNAVAILABLE, timers);
-        Peer peer = new Peer(theirs, location, rpc, timers.clock());
+        Peer peer = new Peer(theirs, location, socket.isEncrypted(), rpc, timers.clock());
         String objection =
                 self.name().compareTo(theirs.node()) < 0 ? decide(socket, theirs, peer) : defer(socket, theirs, peer);
         if (objection == null) {
@@ -52,7 +52,7 @@ record Admission(NodeIdentity self, Peers peers, Timers timers, Timers heartbeat
     private @Nullable String decide(NativeSocket socket, Hello theirs, Peer peer) throws IOException {
         String objection = readVerdict(socket);
         if (objection == null) {
-            objection = peers.objection(theirs);
+            objection = objection(socket, theirs);
         }
         if (objection == null && peers.addIfBest(peer, () -> peer.rpc().tell(VERDICT, new Verdict(null)))) {
             return null;
@@ -63,9 +63,20 @@ record Admission(NodeIdentity self, Peers peers, Timers timers, Timers heartbeat
     }
 
     private @Nullable String defer(NativeSocket socket, Hello theirs, Peer peer) throws IOException {
-        sendVerdict(socket, peers.objection(theirs));
+        String own = objection(socket, theirs);
+        sendVerdict(socket, own);
         String objection = readVerdict(socket);
+        if (own != null) {
+            return own;
+        }
         return objection != null || peers.replace(peer) ? objection : DUPLICATE;
+    }
+
+    private @Nullable String objection(NativeSocket socket, Hello theirs) {
+        return encryption != Encryption.AUTO && !socket.isEncrypted()
+                ? "node %s requires encryption (boltmem.peer-encryption), which %s lacks; upgrade that one"
+                        .formatted(self.name(), theirs.node())
+                : peers.objection(theirs);
     }
 
     private static void sendVerdict(NativeSocket socket, @Nullable String objection) throws IOException {

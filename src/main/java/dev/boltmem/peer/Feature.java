@@ -6,7 +6,9 @@ import java.util.stream.Stream;
 
 /** What a release can do beyond version 1 of the peer protocol. A peer is asked only for what its hello lists. */
 public enum Feature {
-    CACHE;
+    CACHE,
+    MEMBERSHIP,
+    SYNC;
 
     static final List<String> ALL = Stream.of(values()).map(Feature::text).toList();
 

@@ -15,13 +15,15 @@ import java.security.GeneralSecurityException;
 import java.security.MessageDigest;
 import java.security.SecureRandom;
 import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
 import java.util.function.Function;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
 /**
  * Opens every peer connection: each side proves the cluster's secret with an HMAC over both nonces, its role, and the
- * hellos so far. The accepting side says nothing of itself until the dialer has.
+ * hellos so far. The accepting side says nothing of itself until the dialer has. TLS follows, if the hellos say so.
  */
 final class Handshake {
     static final int VERSION = 1;
@@ -33,38 +35,58 @@ final class Handshake {
     private static final int MAX_HELLO_BYTES = 4096;
     private static final SecureRandom RANDOM = new SecureRandom();
 
-    private final SecretKeySpec key;
-
-    Handshake(String secret) {
-        key = new SecretKeySpec(secret.getBytes(UTF_8), "HmacSHA256");
+    /** The other side closed the connection when it had seen our proof. */
+    static final class SecretRefused extends IOException {
+        SecretRefused(EOFException cause) {
+            super("it refused our proof: boltmem.cluster-secret differs between the two nodes", cause);
+        }
     }
 
-    Hello dial(NativeSocket socket, Hello own) throws IOException {
+    private final PeerTls tls;
+
+    Handshake(PeerTls tls) {
+        this.tls = tls;
+    }
+
+    Hello dial(NativeSocket socket, String secret, Hello own) throws IOException {
         byte[] dialerNonce = sendOpening(socket);
         byte[] acceptorNonce = readOpening(socket);
         byte[] ownHello = Message.encode("hello", 0, own);
-        socket.write(join(ownHello, proof("dialer", dialerNonce, acceptorNonce, ownHello)), TIMEOUT_MS);
+        socket.write(join(ownHello, proof(secret, "dialer", dialerNonce, acceptorNonce, ownHello)), TIMEOUT_MS);
         byte[] theirHello;
         try {
             theirHello = readHello(socket);
         } catch (EOFException refused) {
-            throw new IOException(
-                    "it refused our proof: boltmem.cluster-secret differs between the two nodes", refused);
+            throw new SecretRefused(refused);
         }
-        checkProof(socket, proof("acceptor", dialerNonce, acceptorNonce, ownHello, theirHello));
-        return parse(theirHello);
+        checkProof(socket, List.of(secret), "acceptor", dialerNonce, acceptorNonce, ownHello, theirHello);
+        Hello theirs = parse(theirHello);
+        encryptIfAgreed(socket, own, theirs, true);
+        return theirs;
     }
 
     /** The reply is built from the dialer's hello, which is returned. */
-    Hello accept(NativeSocket socket, Function<Hello, Hello> reply) throws IOException {
+    Hello accept(NativeSocket socket, List<String> secrets, Function<Hello, Hello> reply) throws IOException {
         byte[] acceptorNonce = sendOpening(socket);
         byte[] dialerNonce = readOpening(socket);
         byte[] theirHello = readHello(socket);
-        checkProof(socket, proof("dialer", dialerNonce, acceptorNonce, theirHello));
+        String secret = checkProof(socket, secrets, "dialer", dialerNonce, acceptorNonce, theirHello);
         Hello theirs = parse(theirHello);
-        byte[] ownHello = Message.encode("hello", 0, reply.apply(theirs));
-        socket.write(join(ownHello, proof("acceptor", dialerNonce, acceptorNonce, theirHello, ownHello)), TIMEOUT_MS);
+        Hello own = reply.apply(theirs);
+        byte[] ownHello = Message.encode("hello", 0, own);
+        socket.write(
+                join(ownHello, proof(secret, "acceptor", dialerNonce, acceptorNonce, theirHello, ownHello)),
+                TIMEOUT_MS);
+        encryptIfAgreed(socket, own, theirs, false);
         return theirs;
+    }
+
+    /** The proofs cover both hellos, so nobody in between can talk the two out of it. */
+    private void encryptIfAgreed(NativeSocket socket, Hello own, Hello theirs, boolean isDialer) throws IOException {
+        boolean wanted = Objects.equals(own.encrypt(), true) || Objects.equals(theirs.encrypt(), true);
+        if (wanted && own.tlsKey() != null && theirs.tlsKey() != null) {
+            socket.startTls(tls.engine(theirs.tlsKey(), isDialer), TIMEOUT_MS);
+        }
     }
 
     private static byte[] sendOpening(NativeSocket socket) throws IOException {
@@ -100,14 +122,19 @@ final class Handshake {
         }
     }
 
-    private static void checkProof(NativeSocket socket, byte[] expected) throws IOException {
-        if (!MessageDigest.isEqual(socket.read(PROOF_BYTES, TIMEOUT_MS), expected)) {
-            throw new ProtocolException(
-                    "its proof is wrong: it has another boltmem.cluster-secret, or replayed an old handshake");
-        }
+    /** Returns the secret that it proves. */
+    private static String checkProof(NativeSocket socket, List<String> secrets, String role, byte[]... transcript)
+            throws IOException {
+        byte[] given = socket.read(PROOF_BYTES, TIMEOUT_MS);
+        return secrets.stream()
+                .filter(secret -> MessageDigest.isEqual(given, proof(secret, role, transcript)))
+                .findFirst()
+                .orElseThrow(() -> new ProtocolException(
+                        "its proof is wrong: it has another boltmem.cluster-secret, or replayed an old handshake"));
     }
 
-    private byte[] proof(String role, byte[]... transcript) {
+    static byte[] proof(String secret, String role, byte[]... transcript) {
+        SecretKeySpec key = new SecretKeySpec(secret.getBytes(UTF_8), "HmacSHA256");
         try {
             Mac mac = Mac.getInstance(key.getAlgorithm());
             mac.init(key);

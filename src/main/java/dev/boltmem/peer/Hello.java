@@ -10,6 +10,8 @@ import org.jspecify.annotations.Nullable;
  * @param session chosen by the dialer; it ties data streams to their control connection
  * @param purpose {@code control}, or a stream's purpose
  * @param features the names of its {@link Feature}s; the first release sends none
+ * @param tlsKey its public key for TLS, in hexadecimal; the first release cannot encrypt
+ * @param encrypt whether it wants this connection encrypted. One side's wish is enough, if both have a key.
  */
 record Hello(
         String node,
@@ -17,7 +19,9 @@ record Hello(
         int peerPort,
         String session,
         String purpose,
-        @Nullable List<String> features) {
+        @Nullable List<String> features,
+        @Nullable String tlsKey,
+        @Nullable Boolean encrypt) {
     static final String CONTROL = "control";
 
     Hello {

@@ -56,6 +56,7 @@ public final class Peer {
     private final NodeIdentity identity;
     private final String session;
     private final Location location;
+    private final boolean encrypted;
     private final int peerPort;
     private final List<String> features;
     private final Rpc rpc;
@@ -72,12 +73,13 @@ public final class Peer {
     private volatile @Nullable Cable dataCable;
     private volatile long lastHeardNanos;
 
-    Peer(Hello hello, Location location, Rpc rpc, Clock clock) {
+    Peer(Hello hello, Location location, boolean encrypted, Rpc rpc, Clock clock) {
         this.identity = new NodeIdentity(hello.node(), hello.epoch());
         this.session = hello.session();
         this.peerPort = hello.peerPort();
         this.features = Objects.requireNonNullElse(hello.features(), List.of());
         this.location = location;
+        this.encrypted = encrypted;
         this.rpc = rpc;
         this.clock = clock;
 
@@ -126,6 +128,11 @@ public final class Peer {
 
     String address() {
         return location.address();
+    }
+
+    /** Whether its control connection is. */
+    boolean isEncrypted() {
+        return encrypted;
     }
 
     public int peerPort() {

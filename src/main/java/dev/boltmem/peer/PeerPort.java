@@ -14,6 +14,7 @@ import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
+import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -27,7 +28,9 @@ public final class PeerPort implements AutoCloseable {
 
     private final NodeIdentity self;
     private final Peers peers;
-    private final Handshake handshake;
+    private final PeerSettings settings;
+    private final PeerTls tls = new PeerTls();
+    private final Handshake handshake = new Handshake(tls);
     private final Timers timers;
     private final Admission admission;
     private final int port;
@@ -36,17 +39,16 @@ public final class PeerPort implements AutoCloseable {
     private final List<Thread> dialers = new ArrayList<>();
     private final RateLimitedLog refusals;
 
-    public PeerPort(NodeIdentity self, Peers peers, InetSocketAddress at, String secret, Timers timers)
-            throws IOException {
+    public PeerPort(NodeIdentity self, Peers peers, PeerSettings settings, Timers timers) throws IOException {
         this.self = self;
         this.peers = peers;
-        this.handshake = new Handshake(secret);
+        this.settings = settings;
         this.timers = timers;
         refusals = new RateLimitedLog(LOG::warn, timers.clock());
-        listener = listen(at);
+        listener = listen(settings.address());
         port = listener.port();
         // On a thread of their own, so that no other work makes this node look dead.
-        admission = new Admission(self, peers, timers, new Timers("heartbeats"));
+        admission = new Admission(self, peers, settings.encryption(), timers, new Timers("heartbeats"));
     }
 
     private static NativeListener listen(InetSocketAddress at) throws IOException {
@@ -65,22 +67,35 @@ public final class PeerPort implements AutoCloseable {
     }
 
     /** Call once every service has been added, so that no session misses one. */
-    public void start(List<PeerAddress> toDial) {
+    public void start() {
         acceptor = new Acceptor("peer", listener, MAX_HANDSHAKES, this::accept, NativeSocket::close);
-        toDial.forEach(address -> dialers.add(Threads.start("dial", new Dialer(address, this, peers, timers.clock()))));
+        settings.peers()
+                .forEach(address ->
+                        dialers.add(Threads.start("dial", new Dialer(address, this, peers, timers.clock()))));
     }
 
     /** Returns the node at that address, which may be this one, or one that has a session already. */
     String dial(InetSocketAddress to) throws IOException {
+        try {
+            return dial(to, settings.secrets().get(0));
+        } catch (Handshake.SecretRefused refused) {
+            if (settings.secrets().size() == 1) {
+                throw refused;
+            }
+            return dial(to, settings.secrets().get(1));
+        }
+    }
+
+    private String dial(InetSocketAddress to, String secret) throws IOException {
         String session = UUID.randomUUID().toString();
         NativeSocket socket = NativeSocket.connect(to, CONNECT_TIMEOUT_MS);
         try {
-            Hello theirs = handshake.dial(socket, hello(session, Hello.CONTROL));
+            Hello theirs = handshake.dial(socket, secret, hello(session, Hello.CONTROL, true));
             String address = new PeerAddress(to.getAddress().getHostAddress(), to.getPort()).toString();
             admission.settle(
                     socket,
                     theirs,
-                    new Peer.Location(address, true, (over, purpose) -> dialStream(over, to, theirs, purpose)));
+                    new Peer.Location(address, true, (over, purpose) -> dialStream(over, to, secret, theirs, purpose)));
             return theirs.node();
         } catch (IOException failure) {
             socket.close();
@@ -91,7 +106,11 @@ public final class PeerPort implements AutoCloseable {
     /** Starts a session over a tunnel, which it takes over. The two ends prove the secret to each other, as ever. */
     public void dialThrough(NativeSocket tunnel, List<String> relays) throws IOException {
         try {
-            Hello theirs = handshake.dial(tunnel, hello(UUID.randomUUID().toString(), Hello.CONTROL));
+            // A refusal ends the tunnel, so it takes another tunnel to try the other secret.
+            String secret = settings.secrets()
+                    .get(ThreadLocalRandom.current().nextInt(settings.secrets().size()));
+            Hello theirs =
+                    handshake.dial(tunnel, secret, hello(UUID.randomUUID().toString(), Hello.CONTROL, true));
             admission.settle(tunnel, theirs, Peer.Location.through(relays));
         } catch (IOException failure) {
             tunnel.close();
@@ -100,29 +119,41 @@ public final class PeerPort implements AutoCloseable {
     }
 
     public void acceptThrough(NativeSocket tunnel, List<String> relays) throws IOException {
-        admission.settle(tunnel, handshake.accept(tunnel, this::reply), Peer.Location.through(relays));
+        admission.settle(
+                tunnel, handshake.accept(tunnel, settings.secrets(), this::reply), Peer.Location.through(relays));
     }
 
     private Hello reply(Hello dialer) {
-        return hello(dialer.session(), dialer.purpose());
+        return hello(dialer.session(), dialer.purpose(), dialer.purpose().equals(Hello.CONTROL));
     }
 
-    private NativeSocket dialStream(@Nullable Cable over, InetSocketAddress to, Hello peer, String purpose)
-            throws IOException {
+    private NativeSocket dialStream(
+            @Nullable Cable over, InetSocketAddress to, String secret, Hello peer, String purpose) throws IOException {
         if (over != null) {
             try {
                 InetSocketAddress end = new InetSocketAddress(over.remote(), peer.peerPort());
-                return greet(NativeSocket.connectThrough(over.interfaceName(), end, CONNECT_TIMEOUT_MS), peer, purpose);
+                return greet(
+                        NativeSocket.connectThrough(over.interfaceName(), end, CONNECT_TIMEOUT_MS),
+                        secret,
+                        peer,
+                        purpose,
+                        false);
             } catch (IOException failure) {
                 LOG.debug("No stream to {} over {}: {}", peer.node(), over, failure.getMessage());
             }
         }
-        return greet(NativeSocket.connect(to, CONNECT_TIMEOUT_MS), peer, purpose);
+        return greet(
+                NativeSocket.connect(to, CONNECT_TIMEOUT_MS),
+                secret,
+                peer,
+                purpose,
+                !to.getAddress().isLoopbackAddress());
     }
 
-    private NativeSocket greet(NativeSocket socket, Hello peer, String purpose) throws IOException {
+    private NativeSocket greet(NativeSocket socket, String secret, Hello peer, String purpose, boolean encrypt)
+            throws IOException {
         try {
-            Hello answer = handshake.dial(socket, hello(peer.session(), purpose));
+            Hello answer = handshake.dial(socket, secret, hello(peer.session(), purpose, encrypt));
             if (!answer.node().equals(peer.node())) {
                 throw new IOException("that address now belongs to " + answer.node());
             }
@@ -133,8 +164,16 @@ public final class PeerPort implements AutoCloseable {
         }
     }
 
-    private Hello hello(String session, String purpose) {
-        return new Hello(self.name(), self.epoch(), port, session, purpose, Feature.ALL);
+    private Hello hello(String session, String purpose, boolean encrypt) {
+        return new Hello(
+                self.name(),
+                self.epoch(),
+                port,
+                session,
+                purpose,
+                Feature.ALL,
+                tls.publicKey,
+                encrypt || settings.encryption() == Encryption.ALL);
     }
 
     private void accept(NativeSocket socket) {
@@ -143,7 +182,7 @@ public final class PeerPort implements AutoCloseable {
         String from = "an unknown address";
         try {
             from = socket.remoteAddress().getHostAddress();
-            Hello theirs = handshake.accept(socket, this::reply);
+            Hello theirs = handshake.accept(socket, settings.secrets(), this::reply);
             if (theirs.purpose().equals(Hello.CONTROL)) {
                 String address = new PeerAddress(from, theirs.peerPort()).toString();
                 admission.settle(socket, theirs, new Peer.Location(address, true, null));

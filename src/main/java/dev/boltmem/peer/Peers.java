@@ -33,6 +33,7 @@ public final class Peers {
             @Schema(allowableValues = {"up", "down"}) String state,
             String address,
             @Nullable String reason,
+            boolean encrypted,
             List<Link.View> links) {}
 
     private static final Logger LOG = LoggerFactory.getLogger(Peers.class);
@@ -132,14 +133,16 @@ public final class Peers {
         Map<String, View> named = new TreeMap<>(down);
         live.values().stream().filter(Peer::isDirect).forEach(peer -> named.put(peer.node(), viewOf(peer)));
         List<View> all = new ArrayList<>(named.values());
-        unanswered.forEach((address, reason) -> all.add(new View(null, "down", address.toString(), reason, List.of())));
+        unanswered.forEach(
+                (address, reason) -> all.add(new View(null, "down", address.toString(), reason, false, List.of())));
         return all;
     }
 
     private static View viewOf(Peer peer) {
         List<Link.View> links = peer.ownLinks().stream().map(Link::view).toList();
         boolean hasRdma = links.stream().anyMatch(link -> link.transport() == Transport.RDMA);
-        return new View(peer.node(), "up", peer.address(), hasRdma ? null : peer.whyNoRdma(), links);
+        return new View(
+                peer.node(), "up", peer.address(), hasRdma ? null : peer.whyNoRdma(), peer.isEncrypted(), links);
     }
 
     synchronized void setUnanswered(PeerAddress address, @Nullable String reason) {
@@ -148,6 +151,15 @@ public final class Peers {
         } else {
             unanswered.put(address, reason);
         }
+    }
+
+    /** Returns whether the node was listed as down. */
+    synchronized boolean forget(String node) {
+        return down.remove(node) != null;
+    }
+
+    List<Peer> all() {
+        return List.copyOf(live.values());
     }
 
     /** Why a broker may not become a peer now; null if it may. */
@@ -215,9 +227,17 @@ public final class Peers {
         List<Link.View> links = peer.ownLinks().stream()
                 .map(Link::view)
                 .map(link -> new Link.View(
-                        link.transport(), "down", why.detail(), null, link.device(), link.remoteDevice(), null, null))
+                        link.transport(),
+                        "down",
+                        why.detail(),
+                        null,
+                        link.device(),
+                        link.remoteDevice(),
+                        null,
+                        null,
+                        link.encrypted()))
                 .toList();
-        down.put(peer.node(), new View(peer.node(), "down", peer.address(), why.detail(), links));
+        down.put(peer.node(), new View(peer.node(), "down", peer.address(), why.detail(), peer.isEncrypted(), links));
         if (down.size() > Limits.PEERS) {
             down.remove(down.keySet().iterator().next());
         }

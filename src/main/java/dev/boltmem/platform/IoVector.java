@@ -2,6 +2,7 @@ package dev.boltmem.platform;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.function.ObjIntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** A list of memory ranges for one vectored read or write, which is used up from its front. */
@@ -52,6 +53,26 @@ public final class IoVector {
             }
             left -= taken;
         }
+    }
+
+    /** Copies as much as fits into the front, which it leaves in the vector. Returns how much that was. */
+    int copyFrom(ByteBuffer source) {
+        return copy(source, (memory, length) -> memory.put(0, source, source.position(), length));
+    }
+
+    /** As {@link #copyFrom}, the other way. */
+    int copyTo(ByteBuffer target) {
+        return copy(target, (memory, length) -> target.put(target.position(), memory, 0, length));
+    }
+
+    private int copy(ByteBuffer other, ObjIntConsumer<ByteBuffer> copier) {
+        int start = other.position();
+        for (int entry = first * ENTRY_BYTES; entry < end * ENTRY_BYTES && other.hasRemaining(); entry += ENTRY_BYTES) {
+            int length = (int) Math.min(entries.getLong(entry + 8), other.remaining());
+            copier.accept(RawMemory.view(entries.getLong(entry), length), length);
+            other.position(other.position() + length);
+        }
+        return other.position() - start;
     }
 
     long address() {

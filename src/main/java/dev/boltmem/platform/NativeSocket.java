@@ -11,6 +11,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Path;
 import java.util.Arrays;
+import javax.net.ssl.SSLEngine;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,6 +49,17 @@ public final class NativeSocket implements AutoCloseable {
             ByteBuffer.allocateDirect(4).order(ByteOrder.nativeOrder()).putInt(0, -1);
     private final long passedSlotAddress = RawMemory.addressOf(passedSlot);
     private @Nullable Descriptor passed;
+    private volatile ByteStream stream = new ByteStream() {
+        @Override
+        public long read(IoVector into, int timeoutMs) throws IOException {
+            return receive(into, timeoutMs);
+        }
+
+        @Override
+        public long write(IoVector from, int timeoutMs) throws IOException {
+            return send(from, -1, timeoutMs);
+        }
+    };
 
     public NativeSocket(Descriptor descriptor) {
         this.descriptor = descriptor;
@@ -80,8 +92,22 @@ public final class NativeSocket implements AutoCloseable {
         return address.getAddress() instanceof Inet6Address v6 ? v6.getScopeId() : 0;
     }
 
+    /** Makes the handshake, and encrypts all that follows. It may be done again inside that, as for a tunnel. */
+    public void startTls(SSLEngine engine, int timeoutMs) throws IOException {
+        stream = new TlsStream(engine, stream, timeoutMs);
+    }
+
+    /** If so, its {@link #descriptor} is of no use to a poller or another process. */
+    public boolean isEncrypted() {
+        return stream instanceof TlsStream;
+    }
+
     /** Reads what has arrived, and leaves it in the vector. Returns 0 if nothing came in time. */
     public long readSome(IoVector into, int timeoutMs) throws IOException {
+        return stream.read(into, timeoutMs);
+    }
+
+    private long receive(IoVector into, int timeoutMs) throws IOException {
         int fd = descriptor.acquire();
         long count;
         try {
@@ -135,13 +161,13 @@ public final class NativeSocket implements AutoCloseable {
     /** Writes the whole vector. Fails if the other end takes nothing for longer than the timeout. */
     public void write(IoVector from, int timeoutMs) throws IOException {
         while (!from.isEmpty()) {
-            from.consume(requireProgress(writeSome(from, -1, timeoutMs), timeoutMs), null);
+            from.consume(requireProgress(stream.write(from, timeoutMs), timeoutMs), null);
         }
     }
 
     /**
      * Writes a vector that lies in the given memory, on Linux without a copy. The bytes must then stay as they are until
-     * the other end has read them.
+     * the other end has read them. It is not for an encrypted socket.
      */
     public void lend(IoVector from, SharedMemory memory, int timeoutMs) throws IOException {
         int file = memory.descriptor().acquire();
@@ -187,17 +213,17 @@ public final class NativeSocket implements AutoCloseable {
         int count = Math.min(BUFFER_BYTES, bytes.length - offset);
         outgoing.bytes.put(0, bytes, offset, count);
         if (attached == null) {
-            return (int) writeSome(outgoing.first(count), -1, timeoutMs);
+            return (int) stream.write(outgoing.first(count), timeoutMs);
         }
         int attachedFd = attached.acquire();
         try {
-            return (int) writeSome(outgoing.first(count), attachedFd, timeoutMs);
+            return (int) send(outgoing.first(count), attachedFd, timeoutMs);
         } finally {
             attached.release();
         }
     }
 
-    private long writeSome(IoVector from, int attachedFd, int timeoutMs) throws IOException {
+    private long send(IoVector from, int attachedFd, int timeoutMs) throws IOException {
         int fd = descriptor.acquire();
         try {
             return zeroOnTimeout(bm_send(fd, from.address(), from.count(), attachedFd, timeoutMs), "write");

@@ -1,5 +1,7 @@
 package dev.boltmem.platform;
 
+import java.nio.file.Path;
+
 /** The operating system, and this process's standing in it. */
 public final class Os {
     static {
@@ -59,6 +61,11 @@ public final class Os {
         Shim.check(bm_new_session(), "leaving the process group");
     }
 
+    /** Swaps two names in one step. */
+    public static void exchange(Path one, Path other) throws NativeException {
+        Shim.check(bm_exchange(one.toString(), other.toString()), "swapping two folders");
+    }
+
     /** Lets another thread run, if one is waiting for this processor. It does nothing on macOS, where it could sleep. */
     public static void yieldProcessor() {
         bm_yield();
@@ -88,6 +95,8 @@ public final class Os {
     private static native void bm_forbid_core_dumps();
 
     private static native int bm_new_session();
+
+    private static native int bm_exchange(String one, String other);
 
     private static native void bm_yield();
 

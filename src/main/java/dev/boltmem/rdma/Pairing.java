@@ -13,6 +13,7 @@ import dev.boltmem.platform.NativeSocket;
 import dev.boltmem.region.Holds;
 import dev.boltmem.wire.Message;
 import dev.boltmem.wire.Op;
+import dev.boltmem.wire.Splice;
 import io.micrometer.core.instrument.Clock;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -162,7 +163,7 @@ final class Pairing {
             sideChannel = peer.open(cable, STREAM_KIND, Json.MAPPER.writeValueAsString(proposal));
             // No queue pair is made until the peer has agreed, since on Thunderbolt a wasted one costs a restart.
             sideChannel.read(1, AGREEMENT_TIMEOUT_MS);
-            link.connect(sideChannel, proposal.reliable());
+            link.connect(Splice.inTheClear(sideChannel), proposal.reliable());
         } catch (IOException declined) {
             LOG.debug("{} did not take up {}: {}", peer.node(), proposal, declined.getMessage());
             if (sideChannel != null) {
@@ -185,7 +186,7 @@ final class Pairing {
                 throw new IOException("the port is taken");
             }
             sideChannel.write(new byte[1], AGREEMENT_TIMEOUT_MS);
-            link.connect(sideChannel, proposal.reliable());
+            link.connect(Splice.inTheClear(sideChannel), proposal.reliable());
         } catch (IOException | Problem declined) {
             LOG.debug("Declined a link from {}: {}", peer.node(), declined.getMessage());
             sideChannel.close();

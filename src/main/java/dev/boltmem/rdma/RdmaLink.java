@@ -163,6 +163,7 @@ final class RdmaLink implements Link {
                 port.device,
                 remoteDevice,
                 reliable ? "rc" : "uc",
-                now.messageBytes() == 0 ? null : now.messageBytes());
+                now.messageBytes() == 0 ? null : now.messageBytes(),
+                null);
     }
 }

@@ -4,7 +4,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Who has a hold: a {@code worker}, a {@code transfer}, an {@code http} stream, an {@code rkey}, a {@code relay}, a
- * {@code checksum}, or the processes from before a {@code restart}.
+ * {@code checksum}, a {@code sync}, or the processes from before a {@code restart}.
  */
 public record Holder(String kind, String id, @Nullable Long pid) {
     public static Holder worker(Owner owner) {

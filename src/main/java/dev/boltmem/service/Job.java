@@ -12,9 +12,7 @@ import java.util.stream.Stream;
 public record Job(Path launcher, List<String> settings, String user, Path folder, Map<String, String> environment) {
     public Job {
         checkSettings(settings);
-        if (!user.matches("\\w[\\w.@-]*")) {
-            throw Problem.invalid("%s is not a user's name.", Text.quote(user));
-        }
+        checkUser(user);
         Stream.of(List.of(launcher.toString(), folder.toString()), settings, environment.values())
                 .flatMap(texts -> texts.stream())
                 .forEach(Job::checkOneLine);
@@ -23,6 +21,12 @@ public record Job(Path launcher, List<String> settings, String user, Path folder
     List<String> command() {
         return Stream.concat(Stream.of(launcher.toString(), "serve"), settings.stream())
                 .toList();
+    }
+
+    public static void checkUser(String user) {
+        if (!user.matches("\\w[\\w.@-]*")) {
+            throw Problem.invalid("%s is not a user's name.", Text.quote(user));
+        }
     }
 
     public static void checkSettings(List<String> settings) {

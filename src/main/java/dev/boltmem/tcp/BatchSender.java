@@ -42,7 +42,7 @@ final class BatchSender {
     BatchSender(NativeSocket socket, Sources sources, boolean mayLend) {
         this.socket = socket;
         this.sources = sources;
-        this.mayLend = mayLend;
+        this.mayLend = mayLend && !socket.isEncrypted();
     }
 
     /** Serves requests until the stream ends. */

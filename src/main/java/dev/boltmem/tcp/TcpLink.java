@@ -29,6 +29,7 @@ final class TcpLink implements Link {
     private final Timers timers;
     private final BlockingQueue<Batch> queued = new LinkedBlockingQueue<>(2 * TcpService.MAX_STREAMS + 1);
     private final AtomicInteger streams = new AtomicInteger();
+    private final AtomicInteger clearStreams = new AtomicInteger();
 
     TcpLink(Peer peer, Timers timers) {
         this.peer = peer;
@@ -67,7 +68,8 @@ final class TcpLink implements Link {
                 null,
                 null,
                 null,
-                null);
+                null,
+                open > 0 && clearStreams.get() == 0);
     }
 
     @Override
@@ -95,6 +97,8 @@ final class TcpLink implements Link {
     /** Fetches on the calling thread until the stream fails or is no longer current. */
     void fetchOver(NativeSocket socket, BooleanSupplier current) throws IOException {
         BatchFetcher fetcher = new BatchFetcher(socket, "TCP from " + peer.node());
+        int clear = socket.isEncrypted() ? 0 : 1;
+        clearStreams.addAndGet(clear);
         streams.incrementAndGet();
         peer.linksChanged();
         try {
@@ -112,6 +116,7 @@ final class TcpLink implements Link {
             Thread.currentThread().interrupt();
         } finally {
             streams.decrementAndGet();
+            clearStreams.addAndGet(-clear);
         }
     }
 

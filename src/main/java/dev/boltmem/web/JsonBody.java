@@ -22,8 +22,10 @@ final class JsonBody extends ServletInputStream {
         this.request = request;
         this.allBodies = allBodies;
         in = request.getInputStream();
-        maxBytes =
-                request.getServletPath().startsWith("/transfers") ? Limits.TRANSFER_BODY_BYTES : Limits.JSON_BODY_BYTES;
+        String path = request.getServletPath();
+        maxBytes = path.startsWith("/transfers") || path.startsWith("/syncs")
+                ? Limits.TRANSFER_BODY_BYTES
+                : Limits.JSON_BODY_BYTES;
         Limits.check("Bytes in the body", request.getContentLengthLong(), maxBytes);
     }
 

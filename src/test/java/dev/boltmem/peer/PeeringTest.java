@@ -113,8 +113,8 @@ class PeeringTest {
                             .putInt(1)
                             .array());
             accepted.shutdownOutput();
-            assertThatThrownBy(() ->
-                            new Handshake(TestBroker.SECRET).dial(dialer, new Hello("b", "e", 1, "s", "control", null)))
+            assertThatThrownBy(() -> new Handshake(new PeerTls())
+                            .dial(dialer, TestBroker.SECRET, new Hello("b", "e", 1, "s", "control", null, null, null)))
                     .hasMessageContaining("refused our proof");
             dialer.close();
             return accepted.getInputStream().readAllBytes();
@@ -131,11 +131,13 @@ class PeeringTest {
 
     @Test
     void readsHostsWithAndWithoutAPort() {
-        assertThat(Stream.of("studio-2", " 10.0.0.2:9 ", "[fe80::1%en2]:7").map(PeerAddress::parse))
+        assertThat(Stream.of("studio-2", " 10.0.0.2:9 ", "[fe80::1%en2]:7")
+                        .map(text -> PeerAddress.parse("boltmem.peers", text)))
                 .containsExactly(
                         new PeerAddress("studio-2", 7471),
                         new PeerAddress("10.0.0.2", 9),
                         new PeerAddress("fe80::1%en2", 7));
-        assertThatThrownBy(() -> PeerAddress.parse("fd00::2:7471")).hasMessageContaining("[fd00::2]:7471");
+        assertThatThrownBy(() -> PeerAddress.parse("boltmem.peers", "fd00::2:7471"))
+                .hasMessageContaining("[fd00::2]:7471");
     }
 }

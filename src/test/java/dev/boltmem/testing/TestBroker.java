@@ -83,8 +83,10 @@ public final class TestBroker extends Rest implements AutoCloseable {
                         : List.of("-jar", jar));
         command.addAll(arguments(node, folder, settings));
         try {
-            return new ProcessBuilder(command)
-                    .redirectErrorStream(true)
+            ProcessBuilder builder = new ProcessBuilder(command);
+            builder.environment()
+                    .put("BOLTMEM_CONFIG", folder.resolve("config.yml").toString());
+            return builder.redirectErrorStream(true)
                     .redirectOutput(folder.resolve("log").toFile())
                     .start();
         } catch (IOException failure) {

@@ -55,7 +55,7 @@ class LaneTest {
 
         @Override
         public View view() {
-            return new View(Transport.TCP, "up", null, 1, null, null, null, null);
+            return new View(Transport.TCP, "up", null, 1, null, null, null, null, null);
         }
     }
 

@@ -8,7 +8,7 @@ import java.util.Objects;
 
 /** A failure that a command finds by itself. */
 public final class CommandFailure extends RuntimeException {
-    final ExitCode exitCode;
+    public final ExitCode exitCode;
 
     private CommandFailure(ExitCode exitCode, String message) {
         super(message);

@@ -17,7 +17,7 @@ public enum ExitCode {
     NOT_FOUND(4, "No such region or peer, or the region has failed"),
     CONFLICT(5, "The name is taken, the region is sealed, or a wait ran out"),
     DENIED(6, "The token is missing or wrong"),
-    NO_ROOM(7, "Not enough shared memory"),
+    NO_ROOM(7, "Not enough shared memory, or disk for a sync"),
     TRANSFER_FAILED(8, "A peer, a link or a transfer failed"),
     INTERRUPTED(130, "Interrupted by Ctrl-C");
 
@@ -29,7 +29,7 @@ public enum ExitCode {
         this.meaning = meaning;
     }
 
-    static ExitCode of(BoltmemException failure) {
+    public static ExitCode of(BoltmemException failure) {
         if (failure instanceof ApiException.TransferCancelled
                 || failure instanceof ApiException.EarlierTransferFailed) {
             return TRANSFER_FAILED;

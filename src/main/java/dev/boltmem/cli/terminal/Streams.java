@@ -18,7 +18,7 @@ public final class Streams {
 
     public final PrintWriter out;
     public final PrintWriter err;
-    final boolean errIsTerminal;
+    public final boolean errIsTerminal;
 
     public Streams(InputStream in, OutputStream out, OutputStream err, boolean errIsTerminal) {
         this.in = in;

@@ -60,7 +60,7 @@ final class RelayLink implements Link {
 
     @Override
     public View view() {
-        return new View(transport, "up", null, null, null, null, null, null);
+        return new View(transport, "up", null, null, null, null, null, null, null);
     }
 
     @Override

@@ -53,7 +53,7 @@ public final class LocalLink implements Link, AutoCloseable {
 
     @Override
     public View view() {
-        return new View(Transport.LOCAL, "up", null, null, null, null, null, null);
+        return new View(Transport.LOCAL, "up", null, null, null, null, null, null, null);
     }
 
     @Override

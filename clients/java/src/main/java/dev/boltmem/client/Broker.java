@@ -5,6 +5,7 @@ import dev.boltmem.client.internal.concurrent.Deadline;
 import dev.boltmem.client.internal.http.HttpExchange;
 import dev.boltmem.client.internal.http.Target;
 import dev.boltmem.client.internal.session.Windows;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -187,6 +188,14 @@ public final class Broker implements AutoCloseable {
         return new Broadcast(client, client.get(Target.of("broadcasts", id)));
     }
 
+    /**
+     * Puts a folder under each node's {@code models-dir}, whole or not at all. One node's failure stops no other, and is
+     * in its result. It throws {@link IOException} if the folder cannot be read, or changes meanwhile.
+     */
+    public List<SyncResult> sync(Path folder, SyncOptions options) throws IOException {
+        return new FolderSync(this, client, folder, options).run();
+    }
+
     public Weights loadModel(String source) {
         return loadModel(source, LoadOptions.defaults());
     }
@@ -279,6 +288,11 @@ public final class Broker implements AutoCloseable {
 
     public List<JsonObject> peers() {
         return client.get(Target.of("/peers")).objects("peers");
+    }
+
+    /** Has every node forget a peer that is gone for good. The answer lists those that did, and the unanswered. */
+    public JsonObject forgetPeer(String node) {
+        return client.call("DELETE", Target.of("peers", node), null);
     }
 
     /** Has the names of the {@code nodes} within reach, and the {@code links} between them. */
