@@ -12,7 +12,7 @@ from harness.rows import MissingPeerError, Row, WrongBytesError
 
 BENCHMARKS = ["create", "tcp", "latency", "catalog", "footprint", "link_process", "soft_roce", "models"]
 BENCHMARKS += ["cache_lookup", "cache_peer", "cache_disk", "cache_trace", "cache_engine", "prefill", "cable_delay"]
-BENCHMARKS += ["restart"]
+BENCHMARKS += ["restart", "encrypted", "sync"]
 
 
 def main() -> int:

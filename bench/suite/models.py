@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
@@ -15,7 +13,8 @@ from pathlib import Path
 import numpy as np
 
 import boltmem
-from brokers import REPOSITORY, BrokerProcess, eventually, free_port, peer_of
+from brokers import REPOSITORY, BrokerProcess, free_port, peer_of
+from harness.daemons import rsync_daemon
 from harness.rig import GIB, KIB, MIB, NO_RDMA, seconds
 from harness.rows import MissingPeerError, Row, Target, WrongBytesError, in_turns
 
@@ -78,26 +77,6 @@ def evict(folder: Path) -> None:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-@contextlib.contextmanager
-def rsync_daemon(folder: Path) -> Iterator[str]:
-    """With no ssh, which would only slow it down."""
-    port = free_port()
-    configuration = folder / "rsyncd.conf"
-    configuration.write_text(f"use chroot = no\nuid = {os.getuid()}\ngid = {os.getgid()}\n[models]\npath = {folder}\n")
-    command = ["rsync", "--daemon", "--no-detach", "--address=127.0.0.1", f"--port={port}", f"--config={configuration}"]
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL) as daemon:
-        try:
-            eventually(lambda: _listens(port), "rsync to start")
-            yield f"rsync://127.0.0.1:{port}/models/llama/"
-        finally:
-            daemon.terminate()
-
-
-def _listens(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
 def starting(rig: Rig, engine: str, rsync_url: str) -> Iterator[Row]:
     def cold() -> float:
         evict(rig.model)
@@ -110,7 +89,7 @@ def starting(rig: Rig, engine: str, rsync_url: str) -> Iterator[Row]:
 
     def copied() -> float:
         try:
-            return rig.first_token("copied", engine, rig.copy, rig.first, lambda: rig.rsync(rsync_url))
+            return rig.first_token("copied", engine, rig.copy, rig.first, lambda: rig.rsync(f"{rsync_url}/llama/"))
         finally:
             shutil.rmtree(rig.copy)
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 import boltmem
-from brokers import eventually
+from brokers import BrokerProcess, eventually
 from checkpoints import assert_same, save_sharded
 from support import MIB
 
@@ -66,6 +66,16 @@ def test_a_label_that_the_release_counts_as_too_long(chain, call):
         with boltmem.connect(chain["new-2"].url) as beyond:
             beyond.pull("kv", "new-1").wait(60)
             assert beyond.get("kv").labels == labels
+
+
+def test_the_release_is_shown_as_not_encrypted_and_refused_where_that_is_required(chain):
+    assert {peer["encrypted"] for peer in chain["new-1"].get("/peers")["peers"]} == {False}
+    old = chain["old-1"]
+    settings = {"boltmem.peer-encryption": "required", "boltmem.peers": f"127.0.0.1:{old.get('/node')['peerPort']}"}
+    with BrokerProcess("strict", settings | {"boltmem.rdma.enabled": "false"}) as strict:
+        eventually(lambda: "requires encryption" in str(strict.get("/peers")), "the reason")
+        assert "requires encryption" in old.log()
+        assert not old.sees("strict")
 
 
 @pytest.mark.parametrize("origin", ["old-1", "new-2"])

@@ -22,7 +22,12 @@ def _studios(tmp_path_factory):
     }
     macs = cabled_pair(tmp_path_factory.mktemp("macs"))
     one, two = (
-        {**shared, "boltmem.rdma.library": mac.library, "boltmem.data-dir": tmp_path_factory.mktemp("data")}
+        {
+            **shared,
+            "boltmem.rdma.library": mac.library,
+            "boltmem.data-dir": tmp_path_factory.mktemp("data"),
+            "boltmem.models-dir": tmp_path_factory.mktemp("models"),
+        }
         for mac in macs
     )
     with BrokerProcess("studio-1", one) as first, peer_of(first, "studio-2", two) as second:

@@ -15,6 +15,8 @@ from support import stopped
 
 # Thunderbolt has no one-sided operations, so the simulator can only refuse these. The verbs tests use them for real.
 REFUSED = {"createConnection": 422, "deleteConnection": 404}
+# No peer is gone.
+REFUSED["forgetPeer"] = 404
 # The page has the call that reads an entry before the one that stores it.
 TOO_EARLY = {"readCacheEntry": 404}
 
