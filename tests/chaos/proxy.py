@@ -21,6 +21,7 @@ TUNNELS = ("tunnel", "callBack")
 _PURPOSE = re.compile(rb'"purpose":"(\w+)')
 _OPENING_CHUNKS = 3
 _MIN_REQUEST_BYTES = 32
+_MIN_ORDER_BYTES = 300
 _MIN_PAYLOAD_BYTES = 20_000
 
 
@@ -40,9 +41,8 @@ class Damage:
 
     def _places(self, chunk: memoryview) -> Sequence[int]:
         if self.purpose == CONTROL:
-            # The worst flip leaves good JSON with another offset in it.
-            segments = re.search(rb'"segments":\[\d+', chunk)
-            return [segments.end() - 1] if segments else []
+            # It is encrypted, so only its length tells an order from a heartbeat.
+            return range(len(chunk)) if len(chunk) >= _MIN_ORDER_BYTES else []
         is_payload = len(chunk) >= _MIN_PAYLOAD_BYTES
         return range(len(chunk)) if is_payload == self.payload and len(chunk) >= _MIN_REQUEST_BYTES else []
 

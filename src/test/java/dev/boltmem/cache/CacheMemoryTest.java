@@ -48,6 +48,7 @@ class CacheMemoryTest {
     @AfterEach
     void stop() throws IOException {
         cache.close();
+        cache.discardMemory();
         assertThat(allocator.lentBytes()).isZero();
         allocator.close();
         timers.close();

@@ -38,6 +38,7 @@ public final class FaultyProxy implements AutoCloseable {
     private final List<String> purposes = new CopyOnWriteArrayList<>();
     private volatile boolean frozen;
     private volatile long allowedBytes = Long.MAX_VALUE;
+    private final AtomicBoolean damagesLongMessage = new AtomicBoolean();
 
     public FaultyProxy(int targetPort) throws IOException {
         this(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), targetPort);
@@ -70,6 +71,11 @@ public final class FaultyProxy implements AutoCloseable {
     /** Flips the lowest bit of the last of these bytes, the next time that they pass on any connection. */
     public void damageOnce(byte[] bytes) {
         bytesToDamage.set(bytes);
+    }
+
+    /** Flips a bit in the next control message of 4 KiB or more. Encryption hides all else about it. */
+    public void damageLongMessage() {
+        damagesLongMessage.set(true);
     }
 
     public boolean hasDamaged() {
@@ -154,6 +160,9 @@ public final class FaultyProxy implements AutoCloseable {
                 }
                 if (isData.get() && count >= 4096) {
                     interfere(chunk, count, to);
+                }
+                if (!isData.get() && count >= 4096 && damagesLongMessage.getAndSet(false)) {
+                    chunk[count / 2] ^= 1;
                 }
                 while (frozen && !to.isClosed()) {
                     Threads.sleep(5);

@@ -1,6 +1,5 @@
 package dev.boltmem.transfer;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.TestInstance.Lifecycle.PER_CLASS;
 
@@ -15,6 +14,7 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
@@ -107,8 +107,10 @@ class TransferFailureTest {
     @Test
     void aDamagedOrderEndsTheSessionAndWritesNothing() {
         b.create("kv", 1000);
-        path.damageOnce("[123456".getBytes(UTF_8));
-        a.transfer(push("", ", 'segments': [[123456, 0, 1000]]")).problem(502, "peer_unavailable");
+        List<List<Integer>> segments =
+                IntStream.range(0, 1000).mapToObj(at -> List.of(2 * at, at, 1)).toList();
+        path.damageLongMessage();
+        a.transfer(push("", ", 'segments': " + segments)).problem(502, "peer_unavailable");
         Bytes.assertSame(b.read("kv"), new byte[1000]);
     }
 
