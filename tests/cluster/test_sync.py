@@ -127,14 +127,14 @@ def test_names_that_would_leave_the_folder_or_clash_are_refused(brokers, disks, 
     disks["b"].mkdir(exist_ok=True)
     (disks["b"] / "link").symlink_to(tmp_path)
     request = {"name": name, "files": [{"path": path, "size": 0} for path in paths], "pieceBytes": MIB, "replace": True}
-    reply = post(brokers[0], "/syncs/bad?node=b", request)
+    reply = post(brokers[0], "/syncs?node=b", request | {"id": "bad"})
     (disks["b"] / "link").unlink()
     assert cause in reply["detail"]
     assert list(tmp_path.iterdir()) == []
 
 
 def test_a_folder_with_a_missing_piece_is_not_swapped_in(brokers, disks):
-    post(brokers[1], "/syncs/early", {"name": "early", "files": [{"path": "w", "size": 1}], "pieceBytes": MIB})
+    post(brokers[1], "/syncs", {"id": "early", "name": "early", "files": [{"path": "w", "size": 1}], "pieceBytes": MIB})
     assert "has not arrived whole" in post(brokers[1], "/syncs/early/steps", {"action": "commit"})["detail"]
     assert not (disks["b"] / "early").exists()
 

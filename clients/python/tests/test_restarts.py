@@ -229,7 +229,7 @@ def test_the_keeper_is_replaced_and_survives_an_upgrade_but_not_both_deaths(tmp_
         socket_file = Path(f"{server.socket}.keeper")
         socket_file.unlink()
         eventually(socket_file.exists, "the keeper to listen again")
-        os.killpg(server.process.pid, signal.SIGINT)  # As Ctrl-C does.
+        os.killpg(server.process.pid, signal.SIGTERM)  # To the whole group, as Ctrl-C goes.
         server.kill(0)
         Path(old_jar).write_bytes(b"overwritten in place")
         server.command[-1] = str(jar())

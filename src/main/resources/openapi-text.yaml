@@ -94,7 +94,7 @@ parameters:
   id: {description: The `id` in the reply that started it.}
   node: {description: Asks this node instead.}
   forgetPeer.node: {description: The name of a peer that is down., example: studio-3}
-  sync: {description: "An id that the caller chooses, the same on every node.", example: first}
+  sync: {description: The `id` with which it was begun., example: first}
   waitMs: {description: "How long the call may wait, in milliseconds.", example: 5000}
   limit: {description: The most entries to list.}
   after: {description: The `next` of the page before.}
@@ -184,6 +184,7 @@ schemas:
   Peer.encrypted: Whether its control connection is.
   PeerLink.encrypted: Whether a TCP link's data is.
   PeerForgotten.nodes: The nodes that had it listed.
+  BeginSync.id: The caller's own choice, the same on every node.
   BeginSync.source: The real path of the folder that is sent, if it is on this node.
   SyncBegun.isSource: The folder is the source itself, so there is nothing to do.
   SyncBegun.candidates: The numbers of the files that are worth comparing.
@@ -237,7 +238,7 @@ requests:
     Pull from a peer, and seal the copy: {source: {node: studio-2, region: kv-layers}, seal: true,
       destination: {region: kv-back, create: true}}
   StartBroadcast: {To every other node: {region: kv-42}, To named nodes: {region: kv-42, nodes: [studio-2]}}
-  BeginSync: {One empty file: {name: notes, files: [{path: README.md, size: 0}], pieceBytes: 16777216}}
+  BeginSync: {One empty file: {id: first, name: notes, files: [{path: README.md, size: 0}], pieceBytes: 16777216}}
   SyncStep: {Check the free space: {action: reserve}, Swap the folder in: {action: commit}}
   ModelNeed: {Two shards of 4 GiB: {name: llama, sizes: [4294967296, 4294967296]}}
   CacheLookup: {One key: {keys: ["5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e"], pinMs: 0}}

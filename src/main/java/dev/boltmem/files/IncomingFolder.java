@@ -54,7 +54,7 @@ final class IncomingFolder {
                 Problem.required("files", request.files()).size(),
                 1,
                 Limits.SYNC_FILES);
-        for (SyncProtocol.File file : request.files()) {
+        for (SyncProtocol.File file : requireNonNull(request.files())) {
             paths.add(Problem.required(
                     "files[].path", Problem.required("files[]", file).path()));
             Limits.checkBetween(

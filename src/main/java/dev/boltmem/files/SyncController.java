@@ -1,5 +1,6 @@
 package dev.boltmem.files;
 
+import dev.boltmem.common.Problem;
 import dev.boltmem.concurrent.Futures;
 import dev.boltmem.files.SyncProtocol.Call;
 import dev.boltmem.web.openapi.Replies;
@@ -16,7 +17,7 @@ import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
 
 @RestController
-@RequestMapping("/syncs/{sync}")
+@RequestMapping("/syncs")
 class SyncController {
     private final Syncs syncs;
 
@@ -28,14 +29,11 @@ class SyncController {
     @Replies(
             type = SyncProtocol.Begun.class,
             errors = "name_taken condition_not_met requirement_not_met peer_not_found peer_unavailable no_room")
-    Object beginSync(
-            @PathVariable String sync,
-            @RequestParam(required = false) @Nullable String node,
-            @RequestBody SyncProtocol.Begin begin) {
-        return Futures.reply(syncs.begin(node, new Call(sync, begin, null)));
+    Object beginSync(@RequestParam(required = false) @Nullable String node, @RequestBody SyncProtocol.Begin begin) {
+        return Futures.reply(syncs.begin(node, new Call(Problem.required("id", begin.id()), begin, null)));
     }
 
-    @PostMapping("/steps")
+    @PostMapping("/{sync}/steps")
     @Replies(
             type = SyncProtocol.Found.class,
             errors =
@@ -47,7 +45,7 @@ class SyncController {
         return Futures.reply(syncs.step(node, new Call(sync, null, step)));
     }
 
-    @DeleteMapping
+    @DeleteMapping("/{sync}")
     @ApiResponse(responseCode = "204", description = "It has ended.", content = @Content)
     @Replies(errors = "condition_not_met requirement_not_met peer_not_found peer_unavailable")
     Object endSync(@PathVariable String sync, @RequestParam(required = false) @Nullable String node) {

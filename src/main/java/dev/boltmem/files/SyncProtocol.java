@@ -15,8 +15,9 @@ final class SyncProtocol {
 
     @Schema(
             name = "BeginSync",
-            requiredProperties = {"name", "files", "pieceBytes"})
+            requiredProperties = {"id", "name", "files", "pieceBytes"})
     record Begin(
+            @Nullable String id,
             @Nullable String name,
             @Nullable List<File> files,
 

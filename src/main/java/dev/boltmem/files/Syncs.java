@@ -131,8 +131,7 @@ public final class Syncs implements PeerService, AutoCloseable {
             try {
                 return work.run(call);
             } catch (IOException | UncheckedIOException failure) {
-                String cause =
-                        (failure instanceof UncheckedIOException wrapped ? wrapped.getCause() : failure).toString();
+                String cause = String.valueOf(failure instanceof UncheckedIOException ? failure.getCause() : failure);
                 boolean full = cause.contains("No space left") || cause.contains("quota exceeded");
                 throw Problem.of(
                         full ? Code.NO_ROOM : Code.CONDITION_NOT_MET,

@@ -124,7 +124,7 @@ public final class Tunnels implements PeerService, AutoCloseable {
                 Collections.reverse(relays);
                 port.acceptThrough(stream, relays);
             } else {
-                Splice.run(stream, streamTo(hops.get(place + 1), way), SILENCE_TIMEOUT_MS);
+                Splice.run("tunnel", stream, streamTo(hops.get(place + 1), way), SILENCE_TIMEOUT_MS);
             }
         } catch (IOException | Problem failure) {
             LOG.debug("Cannot carry a tunnel: {}", failure.getMessage());

@@ -20,6 +20,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.BiConsumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -77,7 +78,7 @@ final class Announcements implements AutoCloseable {
         }
         for (Network gone : List.copyOf(joined.keySet())) {
             if (!networks.containsKey(gone)) {
-                joined.remove(gone).drop();
+                Objects.requireNonNull(joined.remove(gone)).drop();
             }
         }
         networks.forEach(this::sendOn);
@@ -115,7 +116,8 @@ final class Announcements implements AutoCloseable {
         while (channel.isOpen()) {
             try {
                 InetAddress sender = ((InetSocketAddress) channel.receive(packet.clear())).getAddress();
-                if (packet.position() > HEAD_BYTES + Short.BYTES && isOurs(packet, sender)) {
+                if (packet.position() > HEAD_BYTES + Short.BYTES
+                        && isOurs(Arrays.copyOf(packet.array(), packet.position()), sender)) {
                     int epochAt = HEAD_BYTES + Short.BYTES;
                     onHeard.accept(
                             new String(packet.array(), epochAt, packet.position() - epochAt, US_ASCII),
@@ -127,9 +129,9 @@ final class Announcements implements AutoCloseable {
         }
     }
 
-    private boolean isOurs(ByteBuffer packet, InetAddress sender) {
-        byte[] given = Arrays.copyOfRange(packet.array(), MAGIC.length, HEAD_BYTES);
-        byte[] theirs = Arrays.copyOfRange(packet.array(), HEAD_BYTES, packet.position());
+    private boolean isOurs(byte[] packet, InetAddress sender) {
+        byte[] given = Arrays.copyOfRange(packet, MAGIC.length, HEAD_BYTES);
+        byte[] theirs = Arrays.copyOfRange(packet, HEAD_BYTES, packet.length);
         return settings.secrets().stream()
                 .anyMatch(secret -> MessageDigest.isEqual(given, proof(secret, sender, theirs)));
     }

@@ -13,7 +13,7 @@ public record Job(Path launcher, List<String> settings, String user, Path folder
     public Job {
         checkSettings(settings);
         checkUser(user);
-        Stream.of(List.of(launcher.toString(), folder.toString()), settings, environment.values())
+        Stream.of(List.of(launcher.toString(), folder.toString()), environment.values())
                 .flatMap(texts -> texts.stream())
                 .forEach(Job::checkOneLine);
     }
@@ -32,6 +32,7 @@ public record Job(Path launcher, List<String> settings, String user, Path folder
     public static void checkSettings(List<String> settings) {
         for (int i = 0; i < settings.size(); i++) {
             checkSetting(i + 1, settings.get(i));
+            checkOneLine(settings.get(i));
         }
     }
 

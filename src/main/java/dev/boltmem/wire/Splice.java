@@ -9,8 +9,8 @@ public final class Splice {
     private Splice() {}
 
     /** One direction runs on the calling thread. */
-    public static void run(NativeSocket one, NativeSocket other, int silenceTimeoutMs) {
-        Threads.start("splice", () -> copy(other, one, silenceTimeoutMs));
+    public static void run(String threadName, NativeSocket one, NativeSocket other, int silenceTimeoutMs) {
+        Threads.start(threadName, () -> copy(other, one, silenceTimeoutMs));
         copy(one, other, silenceTimeoutMs);
     }
 
@@ -20,7 +20,7 @@ public final class Splice {
             return socket;
         }
         NativeSocket.Pair pair = NativeSocket.pair();
-        Threads.start("splice", () -> run(socket, pair.first(), Integer.MAX_VALUE));
+        Threads.start("splice", () -> run("splice", socket, pair.first(), Integer.MAX_VALUE));
         return pair.second();
     }
 

@@ -91,6 +91,7 @@ final class FolderSync {
                 .map(file -> JsonObject.EMPTY.with("path", file.path()).with("size", file.size()))
                 .toList();
         JsonObject request = JsonObject.EMPTY
+                .with("id", id)
                 .with("name", name)
                 .with("files", files)
                 .with("pieceBytes", pieceBytes)

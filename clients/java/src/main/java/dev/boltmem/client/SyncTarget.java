@@ -41,12 +41,13 @@ final class SyncTarget {
 
     void begin(JsonObject request) {
         running = true;
-        attempt(() -> client.call("POST", sync.with("node", node), request)).ifPresent(begun -> {
-            path = begun.text("path");
-            running = !begun.flag("isSource");
-            begun.numbers("candidates").forEach(file -> candidates.add(file.intValue()));
-            unchanged.addAll(candidates);
-        });
+        attempt(() -> client.call("POST", Target.of("/syncs").with("node", node), request))
+                .ifPresent(begun -> {
+                    path = begun.text("path");
+                    running = !begun.flag("isSource");
+                    begun.numbers("candidates").forEach(file -> candidates.add(file.intValue()));
+                    unchanged.addAll(candidates);
+                });
     }
 
     boolean mayHave(Piece piece) {
