@@ -155,6 +155,7 @@ def test_the_codes_addresses_are_enough_and_the_secret_can_change(new_mac, stack
         await_all_peers([server.ready() for server in servers])
     assert {frame[26:30] for frame in frames if b"BOLTMEM1" in frame} == {socket.inet_aton(macs[1].address)}
 
+    macs[0].config.write_text(macs[0].config.read_text().replace('"\n', '"  # in the safe too\n', 1))
     new_code = macs[0].boltmem("init", "--new-secret")
     macs[1].boltmem("join", "--replace", paste=new_code)
     a.restart()

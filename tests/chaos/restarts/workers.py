@@ -97,7 +97,9 @@ class Worker:
             state = region and (region.id, region.sealed, region.signal_value, region.failure)
             if region is None or state != (promise.id, promise.sealed, promise.signal, None):
                 raise ViolationError(f"{name} was {promise.id, promise.sealed, promise.signal}, and is now {state}.")
-            check_bytes(name, np.frombuffer(region.read(), np.uint8), promise.bytes)
+            # Not over HTTP where that can be helped, since even a reconnecting worker's download may be cut off.
+            with region:
+                check_bytes(name, region.numpy(copy=not broker.local), promise.bytes)
             self.counts["regions checked"] += 1
         for name, region in found.items():
             if name.startswith(f"{self.name}-") and ":" not in name:

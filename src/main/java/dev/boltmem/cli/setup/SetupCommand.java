@@ -25,7 +25,7 @@ import picocli.CommandLine.Option;
 /** What {@code init} and {@code join} share: the configuration's file. */
 @Command(mixinStandardHelpOptions = true, versionProvider = Version.class)
 abstract class SetupCommand implements Callable<Integer> {
-    private static final Pattern SECRET = Pattern.compile("(?m)^( +)cluster-secret: *\"?([!#-~]+)\"?\\h*$");
+    private static final Pattern SECRET = Pattern.compile("(?m)^( +)cluster-secret: *\"?([!#-~]+)\"?(?=\\h*$|\\h+#)");
     private static final Pattern PREVIOUS = Pattern.compile("(?m)^ +previous-cluster-secret:.*\\R?");
 
     final Streams streams;
