@@ -124,10 +124,8 @@ public final class Region {
         };
     }
 
-    /** A restart deletes it unless it is sealed, as the failure of its transfer would. */
-    public void markPartialCopy() {
+    void markPartialCopy() {
         partialCopy = true;
-        recorder.accept(this);
     }
 
     public String id() {

@@ -106,6 +106,11 @@ public final class Regions {
 
     /** Returns a hold on the new region, so that nobody can free it before its maker has seen it. May block. */
     public Hold create(NewRegion request, Holder maker) {
+        return create(request, maker, false);
+    }
+
+    /** A restart deletes a partial copy unless it is sealed, as the failure of its transfer would. */
+    public Hold create(NewRegion request, Holder maker, boolean partialCopy) {
         registrations.checkPossible(request.require());
         if (request.remoteAccess()) {
             remoteAccess.checkPossible();
@@ -120,7 +125,7 @@ public final class Regions {
                 remoteAccess.expose(range, size);
             }
             registrations.checkMet(request.require(), range, size);
-            hold = admit(request, range, maker);
+            hold = admit(request, range, maker, partialCopy);
         } catch (RuntimeException refused) {
             Futures.onEnd(revoke(request.remoteAccess(), range), () -> allocator.free(range));
             throw refused;
@@ -141,7 +146,7 @@ public final class Regions {
         Limits.check("Regions on this node", catalog.size() + 1L, Limits.REGIONS);
     }
 
-    private synchronized Hold admit(NewRegion request, Range range, Holder maker) {
+    private synchronized Hold admit(NewRegion request, Range range, Holder maker, boolean partialCopy) {
         checkAdmissible(request);
         lastSequence++;
         Region region =
@@ -149,6 +154,9 @@ public final class Regions {
         catalog.add(region);
         if (request.ttlSeconds() != null) {
             catalog.setExpiry(region, expiryIn(request.ttlSeconds()));
+        }
+        if (partialCopy) {
+            region.markPartialCopy();
         }
         record(region);
         return holds.take(region, maker);

@@ -112,11 +112,6 @@ public final class Resolver implements AutoCloseable {
                 .thenApply(found -> {
                     // From now, since a later signal must not be raised over a transfer that a restart lost.
                     found.hold().expectWrites();
-                    boolean endsSealed =
-                            order.destination().replicaOf() != null || (order.seal() && order.segments() == null);
-                    if (found.made() && endsSealed) {
-                        found.hold().region().markPartialCopy();
-                    }
                     return new Inbound.Plan(route, lease, segments, found.hold(), found.made());
                 });
     }
@@ -124,7 +119,6 @@ public final class Resolver implements AutoCloseable {
     private record Found(Hold hold, boolean made) {}
 
     private CompletableFuture<Found> destinationFor(Order order, @Nullable String ref, Lease lease, Segments segments) {
-        Holder holder = Holder.transfer(order.id());
         boolean mustBeNew = order.destination().replicaOf() != null;
         if (ref != null
                 && (!order.destination().create()
@@ -139,7 +133,7 @@ public final class Resolver implements AutoCloseable {
                 order.destination().ttlSeconds());
         segments.checkWithinDestination(String.valueOf(ref), source.size());
         if (ref == null || mustBeNew) {
-            return make(wanted, holder);
+            return make(wanted, order);
         }
         cleanup.checkMayMake(ref, order);
         // Several transfers may name one missing region at once. One makes it, and the others then find it.
@@ -148,7 +142,7 @@ public final class Resolver implements AutoCloseable {
         if (theirs != null) {
             return theirs.thenCompose(made -> destinationFor(order, ref, lease, segments));
         }
-        CompletableFuture<Found> made = make(wanted, holder).exceptionally(failure -> {
+        CompletableFuture<Found> made = make(wanted, order).exceptionally(failure -> {
             Problem refused = Problem.from(failure);
             if (refused.code() != Code.NAME_TAKEN) {
                 throw refused;
@@ -164,8 +158,10 @@ public final class Resolver implements AutoCloseable {
         return result;
     }
 
-    private CompletableFuture<Found> make(NewRegion wanted, Holder holder) {
-        return Futures.supply(makers, () -> new Found(regions.create(wanted, holder), true));
+    private CompletableFuture<Found> make(NewRegion wanted, Order order) {
+        boolean endsSealed = order.destination().replicaOf() != null || (order.seal() && order.segments() == null);
+        return Futures.supply(
+                makers, () -> new Found(regions.create(wanted, Holder.transfer(order.id()), endsSealed), true));
     }
 
     private Found existing(String ref, Order order, Lease lease, Segments segments) {
