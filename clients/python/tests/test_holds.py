@@ -3,7 +3,9 @@
 import gc
 import itertools
 import linecache
+import os
 import signal
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -233,6 +235,24 @@ def test_a_forked_child_does_not_keep_its_dead_parents_regions(alpha, broker):
         eventually(lambda: names(broker) == [], "the parent's region to go")
         parent.stdin.write(b"still alive\n")
         assert next_line(parent) == "still alive"
+
+
+def test_a_hold_names_its_script_even_after_that_has_left_it_to_a_child(small, small_broker, tmp_path):
+    script = tmp_path / "serve.py"
+    script.write_text(
+        "import os, sys, boltmem\n"
+        "view = boltmem.connect(sys.argv[1], token=sys.argv[2]).create(4).numpy()\n"
+        "if os.fork() == 0:\n"
+        "    sys.stdin.read()\n"
+        "os._exit(0)\n"
+    )
+    command = [sys.executable, "-u", script, small.url, small.settings["boltmem.token"]]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    ) as parent:
+        assert parent.wait(60) == 0
+        eventually(lambda: len(small_broker.holds()) == 1, "only the child's hold to be left")
+        assert [(hold["pid"], hold["process"]) for hold in small_broker.holds()] == [(parent.pid, "serve.py")]
 
 
 @pytest.mark.parametrize("ending", ["del view; region.delete(); os.wait()", "os._exit(0)"])

@@ -1,5 +1,6 @@
 package dev.boltmem.region;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.boltmem.common.Code;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
@@ -28,6 +29,10 @@ public final class Holds {
             String kind,
             String holder,
             @Nullable Long pid,
+
+            @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            String process,
+
             long ageMs) {}
 
     private final Allocator allocator;
@@ -142,6 +147,7 @@ public final class Holds {
                         hold.holder().kind(),
                         hold.holder().id(),
                         hold.holder().pid(),
+                        hold.holder().process(),
                         TimeUnit.NANOSECONDS.toMillis(Math.max(0, now - hold.sinceNanos()))))
                 .toList();
     }

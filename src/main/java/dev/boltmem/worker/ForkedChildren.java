@@ -25,7 +25,7 @@ final class ForkedChildren implements AutoCloseable {
     }
 
     /** Takes over the pipe's reading end, also when it refuses. */
-    void add(Descriptor readingEnd, Owner parent, Collection<Hold> inherited, Set<String> slabs) {
+    void add(Descriptor readingEnd, Owner parent, Holder child, Collection<Hold> inherited, Set<String> slabs) {
         if (inherited.isEmpty()) {
             readingEnd.close();
             return;
@@ -40,7 +40,6 @@ final class ForkedChildren implements AutoCloseable {
             pipe.close();
             throw refused;
         }
-        Holder child = new Holder("worker", "child of " + parent.worker(), parent.pid());
         List<Hold> shared =
                 inherited.stream().map(hold -> holds.share(hold, child)).toList();
         idle.watch(pipe, () -> {

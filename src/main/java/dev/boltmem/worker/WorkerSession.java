@@ -25,6 +25,7 @@ import java.util.stream.Stream;
 /** What one worker holds and owns, and the operations that change it. One thread uses it. */
 final class WorkerSession implements CacheCalls.Worker {
     private final Owner owner;
+    private final Holder holder;
     private final Regions regions;
     private final RegionViews views;
     private final CacheCalls cache;
@@ -40,6 +41,7 @@ final class WorkerSession implements CacheCalls.Worker {
         this.recorder = recorder;
         this.cache = cache;
         this.owner = owner;
+        holder = Holder.worker(owner);
         this.regions = regions;
         this.views = views;
         manifests = new ManifestsRead(regions);
@@ -156,7 +158,7 @@ final class WorkerSession implements CacheCalls.Worker {
 
     @Override
     public Holder holder() {
-        return Holder.worker(owner);
+        return holder;
     }
 
     @Override
@@ -201,7 +203,7 @@ final class WorkerSession implements CacheCalls.Worker {
     }
 
     void shareWithChild(Descriptor pipe, ForkedChildren children) {
-        children.add(pipe, owner, holds.values(), slabs());
+        children.add(pipe, owner, holder.child(), holds.values(), slabs());
     }
 
     void deleteOwned() {
