@@ -68,6 +68,15 @@ def test_a_label_that_the_release_counts_as_too_long(chain, call):
             assert beyond.get("kv").labels == labels
 
 
+def test_the_release_cannot_be_asked_for_its_regions_but_relays_the_question(chain):
+    with boltmem.connect(chain["new-2"].url) as far:
+        far.create(4, name="kv").keep()
+    assert [region["name"] for region in chain["new-1"].get("/regions?node=new-2")["regions"]] == ["kv"]
+    refusal = chain["new-1"].get("/regions?node=old-1")
+    assert refusal["code"] == "requirement_not_met"
+    assert "old-1 runs a release that does not list its regions" in refusal["detail"]
+
+
 def test_the_release_is_shown_as_not_encrypted_and_refused_where_that_is_required(chain):
     assert {peer["encrypted"] for peer in chain["new-1"].get("/peers")["peers"]} == {False}
     old = chain["old-1"]

@@ -11,7 +11,8 @@ groups:
   Regions:
     about: Ranges of this node's shared memory.
     createRegion: Create a region. Makes a region of zeros. It lives until it is deleted or its `ttlSeconds` run out.
-    listRegions: List regions. Gives one page, oldest first.
+    listRegions: List regions. Gives one page, of this node or of another. A peer's page may have fewer than `limit`, so go
+      on until `next` is null.
     writeRegion: Write bytes. Streams the body into the region, whatever its Content-Type. A body that does not fit
       changes nothing.
     readRegion: Read bytes. Streams the whole region, or one range of it.
@@ -98,6 +99,8 @@ parameters:
   waitMs: {description: "How long the call may wait, in milliseconds.", example: 5000}
   limit: {description: The most entries to list.}
   after: {description: The `next` of the page before.}
+  search: {description: "Only regions whose name has this text, in any case, or whose id it is."}
+  order: {description: Which regions come first. Keep it the same from page to page.}
   label: {description: Only regions with this `KEY=VALUE`. It may repeat., example: [model=llama]}
   offset: {description: Where in the region the first byte goes.}
   Range: {description: "One range, with both ends included.", example: bytes=0-4}
@@ -208,7 +211,8 @@ schemas:
   Slab.map: Up to 256 equal parts, in order. A part is `D` if a deleted region that is still held touches it, or else
     `L` if a live region does, or else `.`.
   Hold.kind: '`worker`, `transfer`, `http`, `relay`, `checksum`, `rkey`, `sync` or `restart`.'
-  Hold.pid: A worker's process.
+  Hold.pid: A worker's process. A forked child has its parent's.
+  Hold.process: That process's script, module, jar, class or executable, with no arguments. It is absent if unknown.
   VerbsDevice.pid: The link process.
   Devices.unavailable: 'For each of `verbs`, `metal` and `iosurface` that is missing: why, and what to do about it.'
   Peer.node: Null for a listed address that has never answered.
@@ -256,7 +260,7 @@ replies:
   Broadcast: {id: b_t8b1kq5e0c7a19_1, state: succeeded, region: kv-42, bytes: 262144, bytesDone: 262144,
     bytesSkipped: 0, durationMs: 12.5, nodes: [{node: studio-2, from: studio-1, state: succeeded, bytesDone: 262144,
     bytesSkipped: 0}]}
-  Node: {node: studio-1, version: 0.1.0, epoch: t8b1kq5e0c7a19, pid: 4242, socket: /tmp/boltmem-501/boltmem.sock,
+  Node: {node: studio-1, version: 0.2.0, epoch: t8b1kq5e0c7a19, pid: 4242, socket: /tmp/boltmem-501/boltmem.sock,
     socketProblem: null,
     peerPort: 7471, capacityBytes: 68719476736, usedBytes: 262144, drainingBytes: 0, slabBytes: 1073741824,
     largestFreeBytes: 67645734912, slabs: 1, regions: 1, holds: 0, workers: 0, waiters: 0, restart: null}
@@ -266,7 +270,7 @@ replies:
   Restart: {keeperPid: 4243, adoptedRegions: 12, adoptedEntries: 340, awaitedPids: [], problem: null}
   Slab: {id: s_t8b1kq5e0c7a19_1, size: 131072, liveBytes: 49152, drainingBytes: 16384, map: LLLD....}
   Hold: {region: r_t8b1kq5e0c7a19_1, name: kv-42, deleted: false, bytes: 262144, kind: worker, holder: w_1, pid: 4300,
-    ageMs: 1200}
+    process: boltmem-mlx-server, ageMs: 1200}
   Devices: {verbs: [{device: rdma_en2, state: ready, generation: 1, restarts: 0, thunderbolt: true, mrs: 2,
     maxMrs: 100}], metal: {device: Apple M3 Ultra, maxBufferBytes: 274877906944, slabs: 1}, iosurface: {slabs: 1},
     unavailable: {}}
@@ -316,7 +320,7 @@ errors:
   limit_exceeded: {when: The call is past a stated limit., detail: 'waitMs: 3600001 is above the limit of 3600000.'}
   out_of_range: {when: Bytes lie outside the region.,
     detail: 'Segment [0, 0, 2048] ends at byte 2048 of the source, but region kv-42 has 1024 bytes.'}
-  requirement_not_met: {when: This node lacks a device that the call requires.,
+  requirement_not_met: {when: "A node lacks a device that the call requires, or runs too old a release.",
     detail: 'RDMA over Thunderbolt has SEND and RECV only: no RC queue pairs, no READ or WRITE, and every rkey is 0. Use
       POST /transfers, and the brokers will move the bytes.'}
   internal_error: {when: A fault in the broker., detail: "The request failed. The broker's log has the details."}

@@ -7,6 +7,7 @@ import java.util.stream.Stream;
 /** What a release can do beyond version 1 of the peer protocol. A peer is asked only for what its hello lists. */
 public enum Feature {
     CACHE,
+    LISTING,
     MEMBERSHIP,
     SYNC;
 

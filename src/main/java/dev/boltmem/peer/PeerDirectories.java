@@ -1,13 +1,18 @@
 package dev.boltmem.peer;
 
+import dev.boltmem.common.Code;
+import dev.boltmem.common.Json;
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
 import dev.boltmem.concurrent.Futures;
 import dev.boltmem.region.view.RegionDirectory;
+import dev.boltmem.region.view.RegionPage;
+import dev.boltmem.region.view.RegionQuery;
 import dev.boltmem.region.view.RegionView;
 import dev.boltmem.wire.Message;
 import dev.boltmem.wire.Op;
-import dev.boltmem.wire.Rpc;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -31,10 +36,13 @@ public final class PeerDirectories implements RegionDirectory.ByNode, PeerServic
     record Ticket(long ticket) {}
 
     private static final Op<Ask, RegionView> GET = new Op<>("region.get", Ask.class, RegionView.class);
+    private static final Op<RegionQuery, RegionPage> LIST =
+            new Op<>("region.list", RegionQuery.class, RegionPage.class);
     private static final Op<Ref, Message.Empty> DELETE = Op.notice("region.delete", Ref.class);
     private static final Op<Ticket, Message.Empty> ABANDON = Op.notice("region.abandon", Ticket.class);
     private static final AtomicLong LAST_TICKET = new AtomicLong();
     private static final long ANSWER_TIMEOUT_MS = 20_000;
+    private static final int PAGE_BYTES = 1 << 20;
 
     private final Peers peers;
     private final RegionDirectory local;
@@ -56,6 +64,21 @@ public final class PeerDirectories implements RegionDirectory.ByNode, PeerServic
         });
         peer.whenEnded(gone -> waiting.values().forEach(answer -> answer.completeExceptionally(gone)));
         peer.rpc().serveLater(DELETE, ref -> local.delete(ref.region()).thenApply(deleted -> Message.EMPTY));
+        peer.rpc().serveLater(LIST, query -> local.list(query).thenApply(PeerDirectories::shortened));
+    }
+
+    /** A whole page may not fit in a frame, and would hold up the session's other messages. */
+    private static RegionPage shortened(RegionPage page) {
+        List<RegionView> regions = new ArrayList<>();
+        long bytes = 0;
+        for (RegionView region : page.regions()) {
+            if (bytes >= PAGE_BYTES) {
+                return new RegionPage(regions, regions.get(regions.size() - 1).id());
+            }
+            regions.add(region);
+            bytes += Json.MAPPER.writeValueAsBytes(region).length;
+        }
+        return new RegionPage(regions, page.next());
     }
 
     private CompletableFuture<RegionView> answer(Ask ask, Map<Long, CompletableFuture<RegionView>> waiting) {
@@ -69,12 +92,10 @@ public final class PeerDirectories implements RegionDirectory.ByNode, PeerServic
 
     @Override
     public RegionDirectory of(@Nullable String node) {
-        return node == null || peers.isSelf(node)
-                ? local
-                : new Remote(peers.reach(node).thenApply(Peer::rpc));
+        return node == null || peers.isSelf(node) ? local : new Remote(peers.reach(node));
     }
 
-    private record Remote(CompletableFuture<Rpc> session) implements RegionDirectory {
+    private record Remote(CompletableFuture<Peer> session) implements RegionDirectory {
         @Override
         public CompletableFuture<RegionView> get(Lookup lookup) {
             long waitMs = Objects.requireNonNullElse(lookup.waitMs(), 0L);
@@ -83,19 +104,32 @@ public final class PeerDirectories implements RegionDirectory.ByNode, PeerServic
             Ask ask = new Ask(
                     lookup.region(), lookup.signal(), lookup.sealed(), lookup.checksum(), lookup.waitMs(), ticket);
             CompletableFuture<RegionView> call =
-                    session.thenCompose(rpc -> rpc.call(GET, ask, waitMs + ANSWER_TIMEOUT_MS));
+                    session.thenCompose(peer -> peer.rpc().call(GET, ask, waitMs + ANSWER_TIMEOUT_MS));
             CompletableFuture<RegionView> answer = call.copy();
             Futures.onEnd(answer, () -> {
                 if (!call.isDone()) {
-                    Futures.then(session, rpc -> rpc.tell(ABANDON, new Ticket(ticket)), never -> {});
+                    Futures.then(session, peer -> peer.rpc().tell(ABANDON, new Ticket(ticket)), never -> {});
                 }
             });
             return answer;
         }
 
         @Override
+        public CompletableFuture<RegionPage> list(RegionQuery query) {
+            return session.thenCompose(peer -> {
+                if (!peer.has(Feature.LISTING)) {
+                    throw Problem.of(
+                            Code.REQUIREMENT_NOT_MET,
+                            "Node %s runs a release that does not list its regions for peers. Upgrade it, or ask it at its own URL.",
+                            peer.node());
+                }
+                return peer.rpc().call(LIST, query, ANSWER_TIMEOUT_MS);
+            });
+        }
+
+        @Override
         public CompletableFuture<Void> delete(String ref) {
-            return session.thenCompose(rpc -> rpc.call(DELETE, new Ref(ref), ANSWER_TIMEOUT_MS))
+            return session.thenCompose(peer -> peer.rpc().call(DELETE, new Ref(ref), ANSWER_TIMEOUT_MS))
                     .thenAccept(deleted -> {});
         }
     }

@@ -41,6 +41,11 @@ final class Catalog {
         return bySequence.tailMap(sequence, false).values();
     }
 
+    /** Newest first. */
+    Collection<Region> madeBefore(long sequence) {
+        return bySequence.headMap(sequence, false).descendingMap().values();
+    }
+
     List<Region> ownedBy(Owner owner) {
         return List.copyOf(byOwner.getOrDefault(owner, Set.of()));
     }

@@ -206,13 +206,18 @@ public final class Regions {
         return holds.take(region, holder);
     }
 
-    /** Oldest first. {@code after} is a page's {@code next}, and stays good when that region is deleted. */
+    /** Oldest first. */
     public Page list(Predicate<Region> filter, @Nullable String after, int limit) {
+        return list(filter, false, after, limit);
+    }
+
+    /** {@code after} is a page's {@code next}, and stays good when that region is deleted. */
+    public Page list(Predicate<Region> filter, boolean newestFirst, @Nullable String after, int limit) {
         expireDue();
-        long from = after == null ? 0 : sequenceOf(after);
+        long from = after != null ? sequenceOf(after) : newestFirst ? Long.MAX_VALUE : 0;
         List<Region> found = new ArrayList<>();
         synchronized (this) {
-            for (Region region : catalog.madeAfter(from)) {
+            for (Region region : newestFirst ? catalog.madeBefore(from) : catalog.madeAfter(from)) {
                 if (filter.test(region)) {
                     if (found.size() == limit) {
                         return new Page(found, found.get(limit - 1).id());

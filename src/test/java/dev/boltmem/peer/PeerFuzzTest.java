@@ -65,6 +65,9 @@ class PeerFuzzTest extends WrongPeerTestBase {
                         "relay.stage", "{'hops': ['a'], 'transport': 'tcp', 'lease': 7, 'pieces': [9, 0, 5, 0, 5, 5]}"),
                 new Call("region.get", "{'region': 'target', 'signal': 0, 'sealed': false, 'checksum': false}"),
                 new Call("region.get", "{'region': 'target', 'waitMs': 1, 'ticket': 1}"),
+                new Call(
+                        "region.list",
+                        "{'labels': ['k=v'], 'search': 't', 'newestFirst': true, 'after': null, 'limit': 2}"),
                 new Call("region.abandon", "{'ticket': 1}"),
                 new Call("region.delete", "{'region': 'ID'}"),
                 new Call("source.open", "{'transfer': 'ID', 'region': 'target'}"),

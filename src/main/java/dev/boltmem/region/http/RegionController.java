@@ -1,7 +1,6 @@
 package dev.boltmem.region.http;
 
 import dev.boltmem.common.Limits;
-import dev.boltmem.common.MappedList;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Text;
 import dev.boltmem.concurrent.Futures;
@@ -13,6 +12,8 @@ import dev.boltmem.region.NewRegion;
 import dev.boltmem.region.Region;
 import dev.boltmem.region.Regions;
 import dev.boltmem.region.view.RegionDirectory;
+import dev.boltmem.region.view.RegionPage;
+import dev.boltmem.region.view.RegionQuery;
 import dev.boltmem.region.view.RegionView;
 import dev.boltmem.region.view.RegionViews;
 import dev.boltmem.web.BlockingCalls;
@@ -27,7 +28,6 @@ import java.net.URI;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.ResponseEntity;
@@ -44,11 +44,6 @@ import org.springframework.web.bind.annotation.RestController;
 @RestController
 @RequestMapping("/regions")
 class RegionController {
-    @Schema(requiredProperties = "next")
-    record RegionPage(
-            List<RegionView> regions,
-            @Schema(nullable = true) @Nullable String next) {}
-
     @Schema(name = "Fail", requiredProperties = "reason")
     record FailRequest(
             @Schema(minLength = 1, maxLength = Limits.REASON_LENGTH) @Nullable
@@ -90,27 +85,27 @@ class RegionController {
     }
 
     @GetMapping
-    RegionPage listRegions(
+    @Replies(type = RegionPage.class, errors = "peer_not_found requirement_not_met peer_unavailable")
+    Object listRegions(
             @RequestParam(required = false) @Nullable List<String> label,
             @RequestParam(defaultValue = "1000") long limit,
             @RequestParam(required = false) @Nullable String after,
+            @RequestParam(required = false) @Nullable String search,
+            @RequestParam(defaultValue = "oldest")
+                    @Schema(
+                            allowableValues = {"oldest", "newest"},
+                            defaultValue = "oldest")
+                    String order,
+            @RequestParam(required = false) @Nullable String node,
             HttpServletRequest request) {
-        Limits.checkBetween("limit", limit, 1, Limits.PAGE_LENGTH);
-        Predicate<Region> filter = region -> true;
+        if (!order.equals("oldest") && !order.equals("newest")) {
+            throw Problem.invalid("order must be oldest or newest, not %s.", Text.quote(order));
+        }
         // Spring's list is split at commas, which a label's value may contain.
-        for (String selector : label == null ? new String[0] : request.getParameterValues("label")) {
-            filter = filter.and(hasLabel(selector));
-        }
-        Regions.Page page = regions.list(filter, after == null || after.isEmpty() ? null : after, (int) limit);
-        return new RegionPage(new MappedList<>(page.regions(), views::of), page.next());
-    }
-
-    private static Predicate<Region> hasLabel(String selector) {
-        String[] keyAndValue = selector.split("=", 2);
-        if (keyAndValue.length != 2) {
-            throw Problem.invalid("label must be KEY=VALUE, as in ?label=model=llama, not %s.", Text.quote(selector));
-        }
-        return region -> keyAndValue[1].equals(region.description().labels().get(keyAndValue[0]));
+        List<String> labels = label == null ? List.of() : List.of(request.getParameterValues("label"));
+        RegionQuery query = new RegionQuery(
+                labels, search, order.equals("newest"), after == null || after.isEmpty() ? null : after, limit);
+        return Futures.reply(directories.of(node).list(query));
     }
 
     @GetMapping("/{ref}")

@@ -1,5 +1,6 @@
 package dev.boltmem.region.view;
 
+import dev.boltmem.common.MappedList;
 import dev.boltmem.concurrent.Futures;
 import dev.boltmem.region.Checksums;
 import dev.boltmem.region.Region;
@@ -37,6 +38,13 @@ public final class LocalDirectory implements RegionDirectory {
         // A caller that fails the answer has gone, and its wait must not take up a place.
         Futures.then(answer, view -> {}, wait::completeExceptionally);
         return answer;
+    }
+
+    @Override
+    public CompletableFuture<RegionPage> list(RegionQuery query) {
+        Regions.Page page = regions.list(query.filter(), query.newestFirst(), query.after(), (int) query.limit());
+        return CompletableFuture.completedFuture(
+                new RegionPage(new MappedList<>(page.regions(), views::of), page.next()));
     }
 
     @Override

@@ -25,5 +25,7 @@ public interface RegionDirectory {
 
     CompletableFuture<RegionView> get(Lookup lookup);
 
+    CompletableFuture<RegionPage> list(RegionQuery query);
+
     CompletableFuture<Void> delete(String ref);
 }
