@@ -118,7 +118,9 @@ final class Pairing {
 
     private void explain(Offers other) {
         String ours = context.ports().troubles();
-        if (!ours.isEmpty() || !other.troubles().isEmpty()) {
+        if (!ours.isEmpty() && ours.equals(other.troubles())) {
+            peer.setWhyNoRdma("On " + context.node() + " and " + peer.node() + ": " + ours);
+        } else if (!ours.isEmpty() || !other.troubles().isEmpty()) {
             // The reason is shown on either node, so it names the one that it is about.
             String atPeer = other.troubles().isEmpty() ? "" : " On " + peer.node() + ": " + other.troubles();
             peer.setWhyNoRdma(((ours.isEmpty() ? "" : "On " + context.node() + ": " + ours) + atPeer).strip());

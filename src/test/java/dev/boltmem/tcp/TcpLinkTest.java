@@ -53,7 +53,9 @@ class TcpLinkTest extends LinkConformance {
                 .expect(200)
                 .json();
         assertThat(transfer.get("transport").asString()).isEqualTo("tcp");
-        assertThat(transfer.get("fallbackReason").asString()).contains("On near: RDMA is switched off");
+        assertThat(transfer.get("fallbackReason").asString())
+                .startsWith("On far and near: RDMA is switched off")
+                .containsOnlyOnce("switched off");
     }
 
     @Test
