@@ -73,6 +73,17 @@ regions are listed oldest first, and by label:
   - {other.regions: {labels: {odd: "1", text: "a,b=c &d"}}, returns: [{name: first}]}
   - {other.regions: {labels: {odd: "2"}}, returns: []}
 
+regions are searched, ordered, and listed on a peer:
+  - peer.create: {size: 1, name: kv-1, labels: {odd: "1"}}
+  - peer.create: {size: 1, name: weights, labels: {odd: "1"}}
+  - peer.create: {size: 1, name: KV-2}
+  - {peer.regions: {search: kv, order: newest}, returns: [{name: KV-2}, {name: kv-1}]}
+  - {broker.regions: {search: kv, order: oldest}, returns: []}
+  - broker.regions: {node: studio-2, labels: {odd: "1"}, order: newest}
+    returns: [{name: weights, node: studio-2}, {name: kv-1}]
+  - {broker.regions: {node: nobody}, raises: PeerNotFound}
+  - {broker.regions: {search: ""}, raises: InvalidRequest, saying: search}
+
 a region is signalled, renewed and sealed:
   - region = broker.create: {size: 4, name: r}
   - seen = other.open: {ref: r}

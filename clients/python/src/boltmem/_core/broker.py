@@ -102,12 +102,30 @@ class CoreBroker:
             self._client, self._client.await_region(_ref_of(ref), signal, sealed, timeout, _node_of(ref, node))
         )
 
-    def regions(self, labels: Mapping[str, str] | None = None, *, page_size: int = 1000) -> Iterator[Region]:
-        """The regions that have all these labels, oldest first. Like `get`, it takes no holds."""
-        selectors = [f"{key}={value}" for key, value in (labels or {}).items()]
+    def regions(
+        self,
+        labels: Mapping[str, str] | None = None,
+        *,
+        search: str | None = None,
+        order: Literal["oldest", "newest"] = "oldest",
+        node: str | None = None,
+        page_size: int = 1000,
+    ) -> Iterator[Region]:
+        """The regions, here or on the peer `node`, that have all these labels. Like `get`, it takes no holds.
+
+        `search` keeps those whose name has that text, in any case, or whose id it is.
+        """
+        query = given(
+            label=[f"{key}={value}" for key, value in (labels or {}).items()],
+            search=search,
+            # A broker of the first release refuses this parameter.
+            order=None if order == "oldest" else order,
+            node=node,
+            limit=page_size,
+        )
         after = None
         while True:
-            page = self._client.http.json("GET", "/regions", label=selectors, limit=page_size, after=after)
+            page = self._client.http.json("GET", "/regions", **query, after=after)
             yield from (Region(self._client, info) for info in page["regions"])
             if (after := page.get("next")) is None:
                 return
@@ -200,6 +218,7 @@ class CoreBroker:
         return self._client.http.json("GET", "/node")
 
     def holds(self) -> list[dict[str, Any]]:
+        """The `holds` of GET /holds. A worker's has its `pid`, and the name of its `process` if that is known."""
         self._client.await_releases()
         return list(self._client.http.json("GET", "/holds")["holds"])
 

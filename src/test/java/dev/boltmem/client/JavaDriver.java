@@ -54,7 +54,11 @@ final class JavaDriver implements ClientScenariosTest.Driver {
                 given.has("node")
                         ? broker.get(text.apply("ref"), text.apply("node"), waitOf(given))
                         : broker.get(text.apply("ref"), waitOf(given));
-            case "regions" -> broker.regions(labels(given)).toList();
+            case "regions" ->
+                (given.has("search") || given.has("order") || given.has("node")
+                                ? broker.regions(listOptions(given))
+                                : broker.regions(labels(given)))
+                        .toList();
             case "delete" ->
                 nothing(
                         given.has("node")
@@ -192,6 +196,17 @@ final class JavaDriver implements ClientScenariosTest.Driver {
 
     private static Duration seconds(JsonNode value) {
         return Duration.ofMillis(Math.round(value.asDouble(0) * 1000));
+    }
+
+    private static ListOptions listOptions(JsonNode given) {
+        ListOptions options = ListOptions.defaults()
+                .search(given.path("search").stringValue(null))
+                .newestFirst(given.path("order").asString("").equals("newest"))
+                .node(given.path("node").stringValue(null));
+        for (var label : labels(given).entrySet()) {
+            options = options.label(label.getKey(), label.getValue());
+        }
+        return options;
     }
 
     private static Map<String, String> labels(JsonNode given) {

@@ -117,11 +117,16 @@ public final class Broker implements AutoCloseable {
 
     /** The regions that have all these labels, oldest first, fetched a page at a time. It takes no holds. */
     public Stream<Region> regions(Map<String, String> labels) {
-        Target filtered = Target.of("/regions");
+        ListOptions options = ListOptions.defaults();
         for (Map.Entry<String, String> label : labels.entrySet()) {
-            filtered = filtered.with("label", label.getKey() + "=" + label.getValue());
+            options = options.label(label.getKey(), label.getValue());
         }
-        Target first = filtered;
+        return regions(options);
+    }
+
+    /** Like {@link #regions(Map)}, but can also search, give the newest first, and ask a peer. */
+    public Stream<Region> regions(ListOptions options) {
+        Target first = options.firstPage();
         return Stream.iterate(
                         client.get(first),
                         Objects::nonNull,
@@ -275,6 +280,7 @@ public final class Broker implements AutoCloseable {
         return client.get(Target.of("/node"));
     }
 
+    /** A worker's has its {@code pid}, and the name of its {@code process} if that is known. */
     public List<JsonObject> holds() {
         client.awaitReleases();
         return client.get(Target.of("/holds")).objects("holds");
