@@ -16,6 +16,7 @@ import dev.boltmem.cli.model.SyncCommand;
 import dev.boltmem.cli.model.UnloadCommand;
 import dev.boltmem.cli.region.CreateCommand;
 import dev.boltmem.cli.region.GetCommand;
+import dev.boltmem.cli.region.HoldsCommand;
 import dev.boltmem.cli.region.ListCommand;
 import dev.boltmem.cli.region.PutCommand;
 import dev.boltmem.cli.region.RemoveCommand;
@@ -49,6 +50,7 @@ public final class Cli {
             "peers",
             "topology",
             "status",
+            "holds",
             "stop",
             "trim",
             "cache",
@@ -126,6 +128,7 @@ public final class Cli {
             case "peers" -> new PeersCommand(streams);
             case "topology" -> new TopologyCommand(streams);
             case "status" -> new StatusCommand(streams);
+            case "holds" -> new HoldsCommand(streams);
             case "stop" -> new StopCommand(streams);
             case "trim" -> new TrimCommand(streams);
             case "cache" -> new CacheCommand(streams);

@@ -142,7 +142,7 @@ public final class Holds {
                 .map(hold -> new View(
                         hold.region().id(),
                         hold.region().name(),
-                        hold.region().status().gone() != null,
+                        hold.region().status().gone() != null && !externalOwners.containsKey(hold.region()),
                         hold.region().size(),
                         hold.holder().kind(),
                         hold.holder().id(),

@@ -165,6 +165,45 @@ class ClusterCommandsTest {
     }
 
     @Test
+    void unloadsOnAnotherNodeAlone() {
+        run("load DIR/llama").expect(0);
+        run("push llama c").expect(0);
+        c.create("plain", 1);
+
+        assertThat(run("unload plain llama --node c").expect(4).err()).contains("Node c has no model \"plain\"");
+
+        assertThat(c.json("/regions").findValuesAsString("name")).containsExactly("plain");
+        assertThat(run("models").out()).containsPattern("\nllama +\\S+ +whole +a +/");
+        run("unload -f llama --node c").expect(0);
+        run("unload -f llama --node nobody").expect(4);
+    }
+
+    @Test
+    void listsEveryNodeThatAnswersAndNamesTheOthers() {
+        run("load DIR/llama").expect(0);
+        run("push llama:1 c").expect(0);
+        b.create("other", 1);
+
+        assertThat(run("ls --all-nodes -s :1").expect(0).out()).matches("NODE .*\na +llama:1 .*\nc +llama:1 .*\n");
+        Programs.Result named = run("ls other absent --all-nodes").expect(4);
+        assertThat(named.out()).matches("NODE .*\nb +other .*\n");
+        assertThat(named.err()).hasLineCount(1).contains("absent");
+
+        try (TestBroker d = TestBroker.start("d", TestBroker.peersSetting(c))) {
+            d.awaitLinkWith(c, "tcp");
+        }
+        Programs.Result partial = InProcess.run("ls", "--all-nodes", "-s", "other", "--json", "--url", c.url())
+                .expect(8);
+        assertThat(json(partial.out()).get("regions").findValuesAsString("node"))
+                .containsExactly("b");
+        assertThat(json(partial.out()).get("unanswered").findValuesAsString("node"))
+                .containsExactly("d");
+        assertThat(partial.err()).contains("The regions of d are not listed");
+        Eventually.holds(() -> c.delete("/peers/d").expect(200));
+        Eventually.holds(() -> assertThat(run("topology --json").out()).doesNotContain("\"d\""));
+    }
+
+    @Test
     void aMissingOrWrongTokenHasItsExitCode() {
         assertThat(InProcess.run("ls", "--url", a.url()).expect(6).err()).containsIgnoringCase("token");
         InProcess.run("ls", "--url", a.url(), "--token", "wrong").expect(6);

@@ -4,8 +4,15 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.boltmem.cli.command.ExitCode;
+import dev.boltmem.client.Broker;
+import dev.boltmem.client.CacheReservation;
+import dev.boltmem.client.PrefixCache;
 import dev.boltmem.client.Programs;
+import dev.boltmem.client.Region;
 import dev.boltmem.client.SharedBrokers;
+import dev.boltmem.process.ProcessName;
+import dev.boltmem.region.Hold;
+import dev.boltmem.region.Holder;
 import dev.boltmem.testing.Bytes;
 import dev.boltmem.testing.TestBroker;
 import java.io.IOException;
@@ -16,6 +23,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -61,6 +69,99 @@ class CommandsTest {
         assertThat(run("rm absent kv").expect(4).err()).contains("absent");
         HERE.get("/regions/kv").expect(404);
         assertThat(json(run("rm -f kv --json")).get("deleted")).isEmpty();
+    }
+
+    @Test
+    void searchesAndOrdersHereAndOnAPeer() {
+        List.of("kv-1", "weights", "KV-2", "kv-3").forEach(name -> THERE.create(name, 1));
+        HERE.create("kv-here", 1);
+
+        assertThat(column(0, "ls --search kv")).containsExactly("kv-here");
+        assertThat(column(0, "ls --node studio-2")).containsExactly("kv-1", "weights", "KV-2", "kv-3");
+        assertThat(column(0, "ls --node studio-2 -s kv --order newest --limit 2"))
+                .containsExactly("kv-3", "KV-2");
+        run("ls --node nobody").expect(4);
+        assertThat(run("ls --node studio-2 --all-nodes").expect(2).err()).contains("either");
+        assertThat(run("ls kv-here --order newest").expect(2).err()).contains("Named regions");
+        assertThat(run("ls --limit 0").expect(2).err()).contains("at least 1");
+    }
+
+    @Test
+    void removesWhatHasEveryLabelAndNothingElse() {
+        run("create a --size 1KiB -l job=7 -l kind=kv").expect(0);
+        run("create --size 2KiB -l job=7 -l kind=kv").expect(0);
+        run("create b --size 1 -l job=7").expect(0);
+        run("create c --size 1 -l job=70 -l kind=kv").expect(0);
+        run("push b studio-2").expect(0);
+
+        assertThat(run("rm").expect(2).err()).contains("names or --label");
+        run("rm a -l job=7").expect(2);
+        assertThat(run("rm -l job").expect(2).err()).contains("KEY=VALUE");
+        assertThat(run("rm -l job=8 -l job=7").expect(4).err()).contains("no region with job=8 and job=7");
+        run("rm -f -l job=").expect(0);
+        assertThat(column(0, "ls")).hasSize(4);
+
+        assertThat(run("rm -l job=7 -l kind=kv").expect(0).out()).isEqualTo("Deleted 2 regions on studio-1: 3 KiB.\n");
+        assertThat(json(run("rm -l job=7 --node studio-2 --json")).toString()).isEqualTo("{\"deleted\":[\"b\"]}");
+        assertThat(column(0, "ls --all-nodes")).containsExactly("studio-1", "studio-1");
+        assertThat(column(0, "ls")).containsExactly("b", "c");
+    }
+
+    @Test
+    void holdsSaysWhoKeepsWhatAndStatusPointsToIt() {
+        List.of("m", "m:0", "m:1", "more").forEach(name -> HERE.create(name, 1024));
+        HERE.create("big", 1 << 20);
+        assertThat(run("status").expect(0).out()).doesNotContain("boltmem holds");
+        Holder hostile = new Holder("worker", "w_0", 1L, "a\033[2J.py");
+        try (Hold first = HERE.inside().regions.open("more", Holder.transfer("t_1"));
+                Hold second = HERE.inside().regions.open("more", hostile);
+                Hold child = HERE.inside().regions.open("more", hostile.child());
+                Broker one = Broker.connect(HERE.url());
+                Broker other = Broker.connect(HERE.url())) {
+            List<Region> held = Stream.concat(
+                            Stream.of("m", "m:0", "m:1", "big").map(one::open), Stream.of(other.open("big")))
+                    .toList();
+            one.delete("big");
+            long pid = ProcessHandle.current().pid();
+
+            assertThat(run("status").expect(0).out()).contains("`boltmem holds --deleted`", "`boltmem holds`");
+            assertThat(rows("holds"))
+                    .satisfiesExactly(
+                            row -> assertThat(row)
+                                    .matches(pid + " " + ProcessName.of(pid)
+                                            + " 5 1.00MiB 1MiB \\d+s worker big, m, m:0 and 1 more"),
+                            row -> assertThat(row).matches("- - 1 1KiB - \\d+s transfer t_1 more"),
+                            row -> assertThat(row)
+                                    .startsWith("1 a\\u001b[2J.py 1 1KiB")
+                                    .endsWith(" worker more"),
+                            row -> assertThat(row).endsWith(" forked child more"));
+            assertThat(column(2, "holds m --each")).containsExactly("m", "m:0", "m:1");
+            assertThat(column(5, "holds --deleted --each")).containsExactly("deleted", "deleted");
+            assertThat(json(run("holds --json " + first.region().id())).findValuesAsString("holder"))
+                    .containsExactly("t_1", second.holder().id(), child.holder().id());
+            held.forEach(Region::close);
+        }
+    }
+
+    @Test
+    void aHoldOnTheCacheIsNotADeletedRegion() {
+        try (Broker broker = Broker.connect(HERE.url())) {
+            PrefixCache cache = broker.prefixCache(Map.of("test", "holds"), 1);
+            try (CacheReservation first = cache.reserve(Bytes.random(32, 1), 1024, null);
+                    CacheReservation second = cache.reserve(Bytes.random(32, 2), 1024, null)) {
+                assertThat(rows("holds")).singleElement().asString().matches(".* 2 2KiB - \\d+s worker cache");
+            }
+        }
+    }
+
+    @Test
+    void aPushOverTcpSaysWhyOnlyOnRequest() {
+        HERE.create("kv", 1);
+
+        Programs.Result brief = run("push kv studio-2").expect(0);
+        assertThat(brief.err()).isEmpty();
+        assertThat(brief.out()).hasLineCount(1).contains("--verbose").doesNotContain("switched off");
+        assertThat(run("pull kv studio-2 --verbose").expect(0).out()).containsOnlyOnce("RDMA is switched off");
     }
 
     @ParameterizedTest
@@ -237,6 +338,21 @@ class CommandsTest {
         assertThat(runExactly("help", "put").expect(0).out()).contains("boltmem put", "--seal");
         assertThat(runExactly("--version").expect(0).out())
                 .isEqualTo("boltmem " + HERE.json("/node").get("version").asString() + "\n");
+    }
+
+    /** Without the heading, and with one space between cells. */
+    private List<String> rows(String line) {
+        return run(line)
+                .expect(0)
+                .out()
+                .lines()
+                .skip(1)
+                .map(row -> row.replaceAll(" +", " "))
+                .toList();
+    }
+
+    private List<String> column(int number, String line) {
+        return rows(line).stream().map(row -> row.split(" ", -1)[number]).toList();
     }
 
     private static JsonNode json(Programs.Result result) {

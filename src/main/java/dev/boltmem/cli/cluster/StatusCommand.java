@@ -41,7 +41,7 @@ public final class StatusCommand extends BrokerCommand {
                 .row("socket", node.text("socket"))
                 .row("memory", memory(node))
                 .row("regions", Long.toString(node.number("regions")))
-                .row("holds", Long.toString(node.number("holds")))
+                .row("holds", node.number("holds") + (node.number("holds") == 0 ? "" : "; `boltmem holds` shows whose"))
                 .row("workers", Long.toString(node.number("workers")))
                 .row(
                         "peers",
@@ -68,7 +68,7 @@ public final class StatusCommand extends BrokerCommand {
     protected void report(BoltmemException failure) {
         if (failure.getCause() instanceof ConnectException) {
             String keeper = KeeperStatus.noteFor(url != null ? url : System.getenv("BOLTMEM_URL"));
-            report(ExitCode.UNREACHABLE, JsonObject.EMPTY.with("detail", failure.getMessage() + keeper));
+            report(ExitCode.UNREACHABLE, failure.getMessage() + keeper);
         } else {
             super.report(failure);
         }
@@ -90,7 +90,8 @@ public final class StatusCommand extends BrokerCommand {
         return Sizes.format(node.number("usedBytes")) + " of " + Sizes.format(node.number("capacityBytes")) + " used"
                 + (draining == 0
                         ? ""
-                        : ", " + Sizes.format(draining) + " of it by deleted regions that are still held");
+                        : ", " + Sizes.format(draining)
+                                + " of it by deleted regions that are still held; `boltmem holds --deleted` shows by whom");
     }
 
     private static String available(JsonObject devices, String kind) {

@@ -61,6 +61,11 @@ abstract class TransferCommand extends BrokerCommand {
     @Option(names = "--replace", description = "Unload another model of that name at the destination first.")
     boolean replace;
 
+    @Option(
+            names = {"-v", "--verbose"},
+            description = "If a region went over TCP, say why RDMA was not used.")
+    boolean verbose;
+
     TransferCommand(Streams streams) {
         super(streams);
     }
@@ -76,10 +81,14 @@ abstract class TransferCommand extends BrokerCommand {
         }
         undo.commit();
         transfer.await();
-        print(transfer.info(), summary(transfer));
-        if (!json) {
-            transfer.fallbackReason().ifPresent(reason -> streams.complain("RDMA was not used: " + reason));
-        }
+        print(
+                transfer.info(),
+                summary(transfer) + transfer.fallbackReason().map(this::explain).orElse(""));
+    }
+
+    /** Every transfer of a cluster without RDMA has a long reason, which is no news and no failure. */
+    private String explain(String fallbackReason) {
+        return verbose ? " RDMA was not used. " + fallbackReason : " RDMA was not used; --verbose says why.";
     }
 
     void followBroadcast(Function<BroadcastOptions, Broadcast> start, Undo undo) {

@@ -74,7 +74,7 @@ public abstract class BrokerCommand implements Callable<Integer> {
             }
         } catch (CommandFailure failure) {
             if (!undo.wasInterrupted()) {
-                report(failure.exitCode, JsonObject.EMPTY.with("detail", failure.getMessage()));
+                report(failure.exitCode, String.valueOf(failure.getMessage()));
             }
         } finally {
             undo.close();
@@ -132,6 +132,10 @@ public abstract class BrokerCommand implements Callable<Integer> {
                 failure instanceof ApiException refusal
                         ? refusal.problem()
                         : JsonObject.EMPTY.with("detail", failure.getMessage()));
+    }
+
+    protected void report(ExitCode code, String detail) {
+        report(code, JsonObject.EMPTY.with("detail", detail));
     }
 
     /** The first failure gives the exit code. */

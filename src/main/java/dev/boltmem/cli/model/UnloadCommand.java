@@ -9,11 +9,12 @@ import dev.boltmem.client.InvalidWeightsException;
 import dev.boltmem.client.JsonObject;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-@Command(description = "Delete models, each with its parts, from this node.")
+@Command(description = "Delete models, each with its parts, from this node or a peer.")
 public final class UnloadCommand extends BrokerCommand {
     @Parameters(paramLabel = "NAME", arity = "1..*", description = "The models' names or hub ids.")
     List<String> names = new ArrayList<>();
@@ -22,6 +23,10 @@ public final class UnloadCommand extends BrokerCommand {
             names = {"-f", "--force"},
             description = "A missing model is no error.")
     boolean force;
+
+    @Option(names = "--node", paramLabel = "NODE", description = "Unload them on this peer.")
+    @Nullable
+    String node;
 
     public UnloadCommand(Streams streams) {
         super(streams);
@@ -32,7 +37,11 @@ public final class UnloadCommand extends BrokerCommand {
         List<String> unloaded = new ArrayList<>();
         for (String name : names) {
             try {
-                broker.unload(name);
+                if (node == null) {
+                    broker.unload(name);
+                } else {
+                    broker.unload(name, node);
+                }
                 unloaded.add(name);
             } catch (ApiException.RegionNotFound missing) {
                 if (!force) {

@@ -2,40 +2,77 @@ package dev.boltmem.cli.region;
 
 import dev.boltmem.cli.command.BrokerCommand;
 import dev.boltmem.cli.command.CommandFailure;
+import dev.boltmem.cli.command.ExitCode;
 import dev.boltmem.cli.command.Undo;
 import dev.boltmem.cli.terminal.Streams;
-import dev.boltmem.cli.terminal.Table;
 import dev.boltmem.client.ApiException;
+import dev.boltmem.client.BoltmemException;
 import dev.boltmem.client.Broker;
 import dev.boltmem.client.JsonObject;
+import dev.boltmem.client.ListOptions;
 import dev.boltmem.client.Region;
 import dev.boltmem.client.Wait;
-import dev.boltmem.common.Sizes;
-import java.time.temporal.ChronoUnit;
+import dev.boltmem.client.internal.concurrent.Background;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.StringJoiner;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-@Command(description = "List regions, oldest first.")
+@Command(description = "List the regions of this node, of a peer, or of every node.")
 public final class ListCommand extends BrokerCommand {
+    enum Order {
+        OLDEST,
+        NEWEST
+    }
+
     @Parameters(paramLabel = "REGION", description = "Ids or names. Default: all regions.")
     List<String> refs = new ArrayList<>();
 
     @Option(
             names = {"-l", "--label"},
             paramLabel = "KEY=VALUE",
+            converter = Label.Parser.class,
             description = "Only regions with this label. May be repeated.")
-    Map<String, String> labels = new LinkedHashMap<>();
+    List<Label> labels = new ArrayList<>();
 
-    @Option(names = "--node", paramLabel = "NODE", description = "Look for the named regions on this peer.")
+    @Option(
+            names = {"-s", "--search"},
+            paramLabel = "TEXT",
+            description = "Only regions whose name has this text, in any case.")
+    @Nullable
+    String search;
+
+    @Option(
+            names = "--order",
+            paramLabel = "ORDER",
+            description = "Which come first: oldest or newest. Default: oldest.")
+    @Nullable
+    Order order;
+
+    @Option(names = "--limit", paramLabel = "N", description = "Only the first N of each node.")
+    @Nullable
+    Long limit;
+
+    @Option(names = "--node", paramLabel = "NODE", description = "List this peer's instead.")
     @Nullable
     String node;
+
+    @Option(names = "--all-nodes", description = "List every node's, and this node's first.")
+    boolean allNodes;
+
+    private final Set<String> found = ConcurrentHashMap.newKeySet();
+    private final List<JsonObject> unanswered = new ArrayList<>();
 
     public ListCommand(Streams streams) {
         super(streams);
@@ -43,65 +80,96 @@ public final class ListCommand extends BrokerCommand {
 
     @Override
     protected void run(Broker broker, Undo undo) {
-        if (refs.isEmpty() && node != null) {
-            throw CommandFailure.usage(
-                    "--node needs the regions' names. To list all of a peer's regions, give its --url.");
+        checkOptions();
+        List<JsonObject> infos = new ArrayList<>();
+        RegionTable table = new RegionTable(allNodes);
+        Consumer<Region> output = json ? region -> infos.add(region.info()) : table::add;
+        if (allNodes) {
+            listEverywhere(broker, output);
+        } else {
+            regions(broker, node).forEach(output);
         }
-        List<Region> regions = refs.isEmpty() ? broker.regions(labels).toList() : named(broker);
         if (json) {
-            streams.out.println(JsonObject.EMPTY.with(
-                    "regions", regions.stream().map(Region::info).toList()));
-            return;
+            streams.out.println(
+                    JsonObject.EMPTY.with("regions", infos).with("unanswered", allNodes ? unanswered : null));
+        } else {
+            table.print(streams);
         }
-        Table table = new Table().row("NAME", "ID", "SIZE", "TYPE", "STATE", "SIGNAL", "EXPIRES", "DETAILS");
-        for (Region region : regions) {
-            table.row(
-                    region.name().orElse(""),
-                    region.id(),
-                    Sizes.format(region.size()).replace(" bytes", "B").replace(" ", ""),
-                    type(region),
-                    state(region),
-                    Long.toString(region.signalValue()),
-                    expiry(region),
-                    details(region));
+        streams.out.flush();
+        if (allNodes) {
+            reportGaps();
         }
-        table.print(streams);
     }
 
-    private List<Region> named(Broker broker) {
-        List<Region> regions = new ArrayList<>();
+    private void checkOptions() {
+        if (allNodes && node != null) {
+            throw CommandFailure.usage("Give either --node or --all-nodes.");
+        }
+        if (!refs.isEmpty() && (search != null || order != null || limit != null)) {
+            throw CommandFailure.usage(
+                    "Named regions are listed as given, so they take no --search, --order or --limit.");
+        }
+        if (limit != null && limit < 1) {
+            throw CommandFailure.usage("--limit must be at least 1, not " + limit + ".");
+        }
+    }
+
+    private void listEverywhere(Broker broker, Consumer<Region> output) {
+        Set<String> others = new TreeSet<>(broker.topology().strings("nodes"));
+        // The topology leaves out a neighbour that is down.
+        broker.peers().forEach(peer -> peer.optionalText("node").ifPresent(others::add));
+        others.remove(broker.node().text("node"));
+        // Each stream fetches its first page at once, so silent nodes are waited for together.
+        Map<String, CompletableFuture<Stream<Region>>> answers = new LinkedHashMap<>();
+        others.forEach(other -> answers.put(other, Background.supply(() -> regions(broker, other), Stream::close)));
+        regions(broker, null).forEach(output);
+        answers.forEach((other, answer) -> {
+            try {
+                awaited(answer).forEach(output);
+            } catch (ApiException refusal) {
+                unanswered.add(JsonObject.EMPTY.with("node", other).with("reason", refusal.detail()));
+            }
+        });
+    }
+
+    /** The connection's timeout is its deadline. */
+    private static Stream<Region> awaited(CompletableFuture<Stream<Region>> answer) {
+        try {
+            return answer.join();
+        } catch (CompletionException failure) {
+            throw failure.getCause() instanceof BoltmemException cause ? cause : failure;
+        }
+    }
+
+    private Stream<Region> regions(Broker broker, @Nullable String where) {
+        if (refs.isEmpty()) {
+            ListOptions options = Label.requiring(labels).search(search).newestFirst(order == Order.NEWEST);
+            return broker.regions(options.node(where)).limit(limit == null ? Long.MAX_VALUE : limit);
+        }
+        List<Region> named = new ArrayList<>();
         for (String ref : refs) {
             try {
-                Region region = node == null ? broker.get(ref) : broker.get(ref, node, Wait.NONE);
-                if (region.labels().entrySet().containsAll(labels.entrySet())) {
-                    regions.add(region);
-                }
+                named.add(where == null ? broker.get(ref) : broker.get(ref, where, Wait.NONE));
+                found.add(ref);
             } catch (ApiException.RegionNotFound missing) {
-                report(missing);
+                if (!allNodes) {
+                    report(missing);
+                }
             }
         }
-        return regions;
+        return named.stream().filter(region -> labels.stream().allMatch(label -> label.isOn(region)));
     }
 
-    private static String type(Region region) {
-        return region.dtype().orElse("")
-                + region.shape().map(shape -> shape.toString().replace(" ", "")).orElse("");
-    }
-
-    private static String state(Region region) {
-        return region.failure().isPresent() ? "failed" : region.isSealed() ? "sealed" : "open";
-    }
-
-    private static String expiry(Region region) {
-        return region.expiresAt()
-                .map(moment -> moment.truncatedTo(ChronoUnit.SECONDS).toString())
-                .orElse("");
-    }
-
-    private static String details(Region region) {
-        StringJoiner details = new StringJoiner(" ");
-        region.labels().forEach((key, value) -> details.add(key + "=" + value));
-        region.failure().ifPresent(reason -> details.add("(" + reason + ")"));
-        return details.toString();
+    private void reportGaps() {
+        for (JsonObject silent : unanswered) {
+            report(
+                    ExitCode.TRANSFER_FAILED,
+                    "The regions of " + silent.text("node") + " are not listed. " + silent.text("reason"));
+        }
+        for (String ref : refs) {
+            if (!found.contains(ref)) {
+                report(ExitCode.NOT_FOUND, "No node that answered has a region \"" + ref + "\".");
+            }
+        }
     }
 }

@@ -1,6 +1,7 @@
 package dev.boltmem.cli.terminal;
 
 import dev.boltmem.client.Printable;
+import dev.boltmem.common.Sizes;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -16,6 +17,11 @@ public final class Table {
         }
         rows.add(row);
         return this;
+    }
+
+    /** A size with no space in it. */
+    public static String size(long bytes) {
+        return Sizes.format(bytes).replace(" bytes", "B").replace(" ", "");
     }
 
     public void print(Streams streams) {
