@@ -8,6 +8,7 @@ import pytest
 
 import boltmem
 from boltmem import _mlx_check
+from boltmem.engines import _doctor
 from support import await_release, extra, is_held, names
 
 
@@ -66,6 +67,19 @@ def test_the_doctors_check_tells_sharing_from_copying(alpha, broker, sharing_mlx
     stand_in.metal.is_available = lambda: False
     assert _mlx_check.check(sealed=sealed) == ("SKIPPED", "MLX stand-in has no Metal here")
     assert names(broker) == []
+
+
+def test_the_doctor_says_whether_mlx_shares(alpha, sharing_mlx, monkeypatch):
+    monkeypatch.setenv("BOLTMEM_URL", alpha.url)
+    stand_in = sys.modules["mlx.core"]
+    stand_in.int32, stand_in.metal = np.dtype("int32"), types.SimpleNamespace(is_available=lambda: True)
+    assert _doctor.check("mlx")["status"] == "ok"
+    stand_in.asarray = lambda pages, copy: pages.copy()
+    copying = _doctor.check("mlx")
+    assert copying["status"] == "warning"
+    assert "copied the memory" in copying["detail"]
+    monkeypatch.setenv("BOLTMEM_SOCKET", "/no/such/socket")
+    assert _doctor.check("mlx")["status"] == "notMeasured"
 
 
 def test_an_mlx_that_copies_silently_is_caught(broker, mx, monkeypatch):

@@ -1,4 +1,4 @@
-"""Whether MLX shares a slab with the GPU. `boltmem doctor --report` runs this with `open` or `sealed`."""
+"""Whether MLX shares a slab with the GPU. `boltmem doctor` asks, and with `--report` runs this with `open` or `sealed`."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import sys
 
 from ._arrays import extras
 from .broker import connect
-from .errors import BoltmemError, CannotShareError
+from .errors import BoltmemError, CannotShareError, NotLocalError
 
 _COUNT = 1 << 16
 
@@ -26,6 +26,8 @@ def check(*, sealed: bool) -> tuple[str, str]:
             if not sealed:
                 region.numpy()[:] = 2  # A copy would still have the ones.
             total = array.sum().item()
+    except NotLocalError as elsewhere:
+        return "SKIPPED", str(elsewhere)
     except CannotShareError as refusal:
         return "FAILED", f"{refusal} ({refusal.__cause__})" if refusal.__cause__ else str(refusal)
     except (BoltmemError, ImportError) as absent:

@@ -132,7 +132,7 @@ def _rebind(server: Any, models: _Models) -> None:
     server.APIHandler.handle_models_request = list_models
 
 
-def _checked_server() -> Any:
+def checked_server() -> Any:
     mlx_lm.checked_utils()
     server = extras.load("mlx_lm.server")
     needs = {
@@ -175,7 +175,7 @@ def main() -> None:
             print(parser.format_help())
         else:
             _checks.local_broker(None).close()
-        server = _checked_server()
+        server = checked_server()
         _rebind(server, models)
         server_hooks.install(server, lambda: tuple(models.versions))
         prefill_hooks.install(server, options)

@@ -39,6 +39,12 @@ def load(
     return load_with_weights(source, broker, auto_class=auto_class, revision=revision, replace=replace, **options)[:2]
 
 
+def checked_libraries() -> tuple[Any, Any]:
+    libraries = extras.load("transformers", "transformers"), extras.load("torch", "transformers")
+    _checks.check_version("transformers", TESTED)
+    return libraries
+
+
 def load_with_weights(
     source: str | os.PathLike[str],
     broker: Broker | None,
@@ -49,8 +55,7 @@ def load_with_weights(
     **options: Any,
 ) -> tuple[Any, Any, Weights]:
     broker = _checks.local_broker(broker)
-    library, torch = extras.load("transformers", "transformers"), extras.load("torch", "transformers")
-    _checks.check_version("transformers", TESTED)
+    library, torch = checked_libraries()
     if unshared := options.keys() & {"device_map", "quantization_config", "trust_remote_code", "state_dict", "config"}:
         raise InvalidRequestError(
             f"boltmem shares a model's weights on the CPU and runs none of its code, so it takes no {min(unshared)}. "

@@ -1,5 +1,6 @@
 package dev.boltmem.doctor;
 
+import dev.boltmem.doctor.check.Engines;
 import dev.boltmem.doctor.check.HostSetup;
 import dev.boltmem.doctor.check.LinuxGpus;
 import dev.boltmem.doctor.check.LocalNetworkPrivacy;
@@ -59,7 +60,11 @@ final class Doctor {
                 new Section("dmabuf", "dma-buf", registered.dmabuf()),
                 new Section("setup", "Set-up", setUp),
                 new Section("gpus", "External GPUs", mac ? MacGpus.find(tools) : LinuxGpus.find(settings.systemRoot())),
-                new Section("peer", "Transfers with a peer", PeerCheck.run(settings))));
+                new Section("peer", "Transfers with a peer", PeerCheck.run(settings)),
+                new Section(
+                        "engines",
+                        "Inference engines",
+                        new Engines(tools, settings.python(), settings.clientEnvironment()).check())));
         if (settings.reporting()) {
             sections.add(
                     new Section("open", "The checksum and MLX", new MachineQuestions(settings, tools, probes).ask()));

@@ -6,6 +6,7 @@ import dev.boltmem.common.Json;
 import dev.boltmem.common.Problem;
 import dev.boltmem.common.Sizes;
 import dev.boltmem.common.Text;
+import dev.boltmem.doctor.check.Engines;
 import dev.boltmem.doctor.check.Settings;
 import dev.boltmem.doctor.report.Report;
 import dev.boltmem.doctor.report.ReportFile;
@@ -34,7 +35,8 @@ import tools.jackson.core.json.JsonWriteFeature;
 /** The command line of {@code boltmem doctor}. */
 @Command(
         name = "doctor",
-        description = "Measure what this machine's RDMA, GPU and set-up can do, and say how to fix what is wrong.",
+        description =
+                "Measure what this machine's RDMA, GPU, set-up and engines can do, and say how to fix what is wrong.",
         sortOptions = false,
         exitCodeListHeading = "%nExit status:%n",
         exitCodeList = {"0:No blocking problem", "1:A blocking problem", "2:A mistake on the command line"})
@@ -59,8 +61,8 @@ public final class DoctorCommand implements Callable<Integer> {
     @Option(
             names = "--python",
             paramLabel = "PATH",
-            description = "The Python with MLX, for --report. Default: python3.")
-    private String python = "python3";
+            description = "The Python that your engines run in. Default: python3.")
+    private String python = Engines.DEFAULT_PYTHON;
 
     @Option(names = "--size", paramLabel = "SIZE", description = "That region's size. Default: 256MiB.")
     private String size = "256MiB";

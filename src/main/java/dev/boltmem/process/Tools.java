@@ -45,7 +45,8 @@ public final class Tools {
         command.add(
                 0,
                 find(name)
-                        .orElseThrow(() -> new IOException(name + " is not on PATH"))
+                        .orElseThrow(() ->
+                                new IOException(name + (name.contains("/") ? " is not a program" : " is not on PATH")))
                         .toString());
         ProcessBuilder builder = new ProcessBuilder(command);
         builder.environment().putAll(environment);

@@ -47,7 +47,7 @@ class DoctorCommandTest {
         assertThat(run.status()).isEqualTo(run.report().blocking() == 0 ? 0 : 1);
         assertThat(run.report().sections())
                 .extracting(Report.Section::id)
-                .containsExactly("memory", "triple", "dmabuf", "setup", "gpus", "peer");
+                .containsExactly("memory", "triple", "dmabuf", "setup", "gpus", "peer", "engines");
         assertThat(run.report().sections())
                 .allSatisfy(section -> assertThat(section.findings())
                         .isNotEmpty()
