@@ -1,9 +1,11 @@
 package dev.boltmem.transfer;
 
 import dev.boltmem.common.Limits;
+import dev.boltmem.transfer.protocol.State;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -19,6 +21,10 @@ final class History {
     private final Map<String, Transfer> byId = new LinkedHashMap<>();
     private final Set<Transfer> running = new LinkedHashSet<>();
     private final Queue<Ended> ended = new ArrayDeque<>();
+    /** Newest first. Failures have a list of their own, so that no run of successes pushes one out. */
+    private final Deque<Transfer> latestFailed = new ArrayDeque<>();
+
+    private final Deque<Transfer> latestOthers = new ArrayDeque<>();
     private long endedBytes;
 
     synchronized void add(Transfer transfer) {
@@ -29,8 +35,15 @@ final class History {
 
     void markEnded(Transfer transfer) {
         Ended latest = new Ended(transfer.id, transfer.heapBytes());
+        Deque<Transfer> ofItsKind = transfer.report().state() == State.FAILED ? latestFailed : latestOthers;
         synchronized (this) {
             running.remove(transfer);
+            if (!transfer.isBroadcastChunk) {
+                ofItsKind.addFirst(transfer);
+            }
+            if (ofItsKind.size() > Activity.LIST_LENGTH) {
+                ofItsKind.removeLast();
+            }
             ended.add(latest);
             endedBytes += latest.heapBytes();
             while (ended.size() > Limits.TRANSFER_HISTORY || endedBytes > Limits.TRANSFER_HISTORY_BYTES) {
@@ -53,6 +66,22 @@ final class History {
 
     synchronized List<Transfer> running() {
         return List.copyOf(running);
+    }
+
+    Activity activity() {
+        int runningCount;
+        List<Transfer> listed = new ArrayList<>();
+        synchronized (this) {
+            List<Transfer> whole = running.stream()
+                    .filter(transfer -> !transfer.isBroadcastChunk)
+                    .toList();
+            runningCount = whole.size();
+            whole.stream().limit(Activity.LIST_LENGTH).forEach(listed::add);
+            listed.addAll(latestFailed);
+            listed.addAll(latestOthers);
+        }
+        // A transfer takes its own lock before this one, so it is read outside.
+        return new Activity(runningCount, listed.stream().map(Transfer::view).toList());
     }
 
     synchronized List<Transfer> newestFirst(int limit, boolean onlyRunning) {

@@ -5,10 +5,12 @@ import dev.boltmem.concurrent.Futures;
 import dev.boltmem.link.Transport;
 import dev.boltmem.peer.Peer;
 import dev.boltmem.transfer.protocol.Fallback;
+import dev.boltmem.transfer.protocol.Lease;
 import dev.boltmem.transfer.protocol.Order;
 import dev.boltmem.transfer.protocol.Report;
 import dev.boltmem.transfer.protocol.State;
 import io.micrometer.core.instrument.Clock;
+import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Collections;
 import java.util.Deque;
@@ -23,17 +25,22 @@ import org.jspecify.annotations.Nullable;
 
 /** A transfer at the node that accepted it, which mirrors what the destination's node reports. */
 public final class Transfer {
-    private static final int RECORD_BYTES = 750;
+    private static final int RECORD_BYTES = 850;
 
     final String id;
     final long timeoutMs;
+    final boolean isBroadcastChunk;
     /** The destination's node; null for this one. */
     final @Nullable Peer runner;
 
     private final TransferView.Side source;
     private final TransferView.Side destination;
+    /** The source's name, for as long as no report gives it. */
+    private final @Nullable String leasedName;
+
     private final Clock clock;
     private final long startNanos;
+    private final long startEpochMs;
     private final Consumer<Transfer> onEnd;
     private final Set<CompletableFuture<Transfer>> waiters = Collections.newSetFromMap(new IdentityHashMap<>(2));
     private Report report;
@@ -44,6 +51,7 @@ public final class Transfer {
     Transfer(Order order, @Nullable Peer runner, Clock clock, Consumer<Transfer> onEnd) {
         this.id = order.id();
         this.timeoutMs = order.timeoutMs();
+        this.isBroadcastChunk = order.destination().replicaOf() != null;
         this.runner = runner;
         this.source =
                 new TransferView.Side(order.source().node(), order.source().region());
@@ -52,10 +60,13 @@ public final class Transfer {
         this.clock = clock;
         this.onEnd = onEnd;
         startNanos = clock.monotonicTime();
+        startEpochMs = clock.wallTime();
+        Lease lease = order.source().lease();
+        leasedName = lease == null ? null : lease.regionName();
         Transport expected = source.node().equals(destination.node())
                 ? Transport.LOCAL
                 : Objects.requireNonNullElse(order.transport(), Transport.TCP);
-        report = new Report(id, State.RUNNING, expected, List.of(), null, 0, 0, null, null);
+        report = new Report(id, State.RUNNING, expected, List.of(), null, null, null, 0, 0, null, null);
     }
 
     public synchronized Report report() {
@@ -65,7 +76,7 @@ public final class Transfer {
     /** About what it takes on the heap, which no longer changes once it has ended. */
     synchronized long heapBytes() {
         Problem.Body error = report.error();
-        String names = source.region() + destination.region();
+        String names = source.region() + destination.region() + report.sourceName() + report.destinationName();
         return RECORD_BYTES
                 + names.length()
                 + (error == null ? 0 : RECORD_BYTES / 2 + 2L * error.detail().length());
@@ -153,10 +164,14 @@ public final class Transfer {
                 source,
                 destination,
                 report.destinationId(),
+                report.sourceName() == null ? leasedName : report.sourceName(),
+                report.destinationName(),
                 report.bytes(),
                 report.bytesDone(),
+                Instant.ofEpochMilli(startEpochMs),
                 (double) TimeUnit.NANOSECONDS.toMicros(durationNanos()) / 1000,
                 report.error(),
+                fallback == null ? null : fallback.kind(),
                 fallback == null ? null : fallback.reason());
     }
 }

@@ -3,8 +3,10 @@ package dev.boltmem.transfer;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.boltmem.common.Problem;
 import dev.boltmem.link.Transport;
+import dev.boltmem.transfer.protocol.Fallback;
 import dev.boltmem.transfer.protocol.State;
 import io.swagger.v3.oas.annotations.media.Schema;
+import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -19,10 +21,17 @@ public record TransferView(
         Side source,
         Side destination,
         @Nullable String destinationId,
+        @Nullable String sourceName,
+        @Nullable String destinationName,
         long bytes,
         long bytesDone,
+        Instant startedAt,
         double durationMs,
         Problem.@Nullable Body error,
+
+        @Schema(allowableValues = {Fallback.NO_LINK, Fallback.LINK_DOWN, Fallback.LINK_FAILED}) @Nullable
+        String fallbackKind,
+
         @Nullable String fallbackReason) {
 
     public record Side(String node, @Nullable String region) {}

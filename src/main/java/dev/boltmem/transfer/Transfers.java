@@ -140,14 +140,15 @@ public final class Transfers implements AutoCloseable {
                 ? leases.open(runner, order.source().region(), order.id())
                 : null;
         Runnable closeLease = lease == null ? () -> {} : () -> leases.close(lease.number());
-        Transfer transfer = new Transfer(order, runner, Clock.SYSTEM, ended -> {
+        Order leased = lease == null ? order : order.withLease(lease);
+        Transfer transfer = new Transfer(leased, runner, Clock.SYSTEM, ended -> {
             closeLease.run();
             history.markEnded(ended);
             metrics.record(ended.report(), ended.durationNanos());
         });
         CompletableFuture<Transfer> accepted = transfer.whenEnded();
         Futures.then(
-                Futures.attempt(() -> start(transfer, lease == null ? order : order.withLease(lease))),
+                Futures.attempt(() -> start(transfer, leased)),
                 first -> {
                     transfer.update(first);
                     accepted.complete(transfer);
@@ -198,6 +199,10 @@ public final class Transfers implements AutoCloseable {
 
     List<Transfer> newestFirst(int limit, boolean onlyRunning) {
         return history.newestFirst(limit, onlyRunning);
+    }
+
+    public Activity activity() {
+        return history.activity();
     }
 
     CompletableFuture<Transfer> await(Transfer transfer, long waitMs) {

@@ -12,6 +12,8 @@ public record Report(
         Transport transport,
         List<String> relays,
         @Nullable String destinationId,
+        @Nullable String sourceName,
+        @Nullable String destinationName,
         long bytes,
         long bytesDone,
         @Nullable Fallback fallback,
@@ -31,6 +33,16 @@ public record Report(
 
     public Report endedBy(Problem problem) {
         return new Report(
-                id, State.after(problem), transport, relays, destinationId, bytes, bytesDone, fallback, problem.body());
+                id,
+                State.after(problem),
+                transport,
+                relays,
+                destinationId,
+                sourceName,
+                destinationName,
+                bytes,
+                bytesDone,
+                fallback,
+                problem.body());
     }
 }

@@ -183,6 +183,8 @@ public final class Inbound {
                 route.transport(),
                 route.relays(),
                 destination().id(),
+                plan().lease().regionName(),
+                destination().name(),
                 bytes,
                 state == State.SUCCEEDED ? bytes : flow == null ? 0 : flow.bytesDone(),
                 route.fallback(),
