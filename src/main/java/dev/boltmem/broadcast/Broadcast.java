@@ -10,6 +10,7 @@ import dev.boltmem.transfer.Transfer;
 import dev.boltmem.transfer.protocol.State;
 import io.micrometer.core.instrument.Clock;
 import io.swagger.v3.oas.annotations.media.Schema;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -22,17 +23,18 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Sealed regions on their way to several nodes. A node that fails does not stop the others. */
-final class Broadcast {
+public final class Broadcast {
     /** {@code bytes} counts every node's copy. */
     @JsonInclude(JsonInclude.Include.NON_NULL)
     @Schema(name = "Broadcast")
-    record View(
+    public record View(
             String id,
             @Schema(implementation = State.class) String state,
             String region,
             long bytes,
             long bytesDone,
             long bytesSkipped,
+            Instant startedAt,
             double durationMs,
             List<Delivery.View> nodes,
             Problem.@Nullable Body error) {}
@@ -43,6 +45,7 @@ final class Broadcast {
     private final List<Delivery> deliveries = new ArrayList<>();
     private final Clock clock;
     private final long startNanos;
+    private final Instant startedAt;
     private final CompletableFuture<Long> endNanos = new CompletableFuture<>();
 
     /** {@code parents} lists parents first. */
@@ -52,6 +55,7 @@ final class Broadcast {
         region = job.whole().name();
         bytes = parents.size() * job.regions().stream().mapToLong(Member::size).sum();
         startNanos = clock.monotonicTime();
+        startedAt = Instant.ofEpochMilli(clock.wallTime());
         job.regions().forEach(each -> job.root().has(each, each.id(), each.size()));
         Map<String, Replica> replicas = new HashMap<>(Map.of(job.root().node, job.root()));
         parents.forEach((node, parent) -> {
@@ -97,6 +101,7 @@ final class Broadcast {
                 bytes,
                 nodes.stream().mapToLong(Delivery.View::bytesDone).sum(),
                 nodes.stream().mapToLong(Delivery.View::bytesSkipped).sum(),
+                startedAt,
                 (double) TimeUnit.NANOSECONDS.toMicros(endNanos.getNow(clock.monotonicTime()) - startNanos) / 1000,
                 nodes,
                 problem == null ? null : problem.body());

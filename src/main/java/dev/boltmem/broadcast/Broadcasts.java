@@ -29,6 +29,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -168,6 +169,17 @@ public final class Broadcasts implements AutoCloseable {
         Broadcast broadcast = new Broadcast(self.id('b', ++lastSequence), job, parents, clock);
         byId.put(broadcast.id, broadcast);
         return broadcast;
+    }
+
+    /** The newest few in each state, which takes in all that are running. */
+    public synchronized List<Broadcast.View> latest() {
+        return byId.values().stream()
+                .map(Broadcast::view)
+                .collect(Collectors.groupingBy(Broadcast.View::state))
+                .values()
+                .stream()
+                .flatMap(inState -> inState.stream().skip(Math.max(0, inState.size() - MAX_RUNNING)))
+                .toList();
     }
 
     synchronized Broadcast get(String id) {

@@ -14,7 +14,9 @@ import dev.boltmem.model.Models;
 import dev.boltmem.region.view.RegionDirectory;
 import dev.boltmem.transfer.Transfer;
 import dev.boltmem.transfer.Transfers;
+import dev.boltmem.transfer.protocol.Fallback;
 import dev.boltmem.transfer.protocol.Order;
+import dev.boltmem.transfer.protocol.Report;
 import dev.boltmem.transfer.protocol.State;
 import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.ArrayDeque;
@@ -39,6 +41,9 @@ final class Delivery {
             @Schema(implementation = State.class) String state,
             long bytesDone,
             long bytesSkipped,
+            @Nullable Transport transport,
+            @Nullable String fallbackKind,
+            @Nullable String fallbackReason,
             Problem.@Nullable Body error) {}
 
     /**
@@ -88,6 +93,7 @@ final class Delivery {
     private volatile Replica parent;
     private volatile State state = State.RUNNING;
     private volatile @Nullable Problem failure;
+    private volatile @Nullable Report lastChunk;
     private volatile long bytesDone;
     private volatile long bytesSkipped;
     private @Nullable String partialId;
@@ -235,6 +241,7 @@ final class Delivery {
 
     private long finishOldestChunk() {
         throwIfFailed(cancellation.await(inFlight.getFirst().transfer().whenEnded()));
+        lastChunk = inFlight.getFirst().transfer().report();
         return inFlight.removeFirst().end();
     }
 
@@ -261,12 +268,17 @@ final class Delivery {
     View view() {
         State now = state;
         Problem problem = failure;
+        Report last = lastChunk;
+        Fallback fallback = last == null ? null : last.fallback();
         return new View(
                 replica.node,
                 parent.node,
                 now.text(),
                 bytesDone,
                 bytesSkipped,
+                last == null ? null : last.transport(),
+                fallback == null ? null : fallback.kind(),
+                fallback == null ? null : fallback.reason(),
                 problem == null ? null : problem.body());
     }
 }

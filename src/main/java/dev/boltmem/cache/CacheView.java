@@ -8,7 +8,7 @@ import java.util.stream.Collectors;
 
 /** The reply of {@code GET /cache}. */
 @Schema(name = "Cache")
-record CacheView(
+public record CacheView(
         String node,
         long entries,
         long bytes,
@@ -26,7 +26,7 @@ record CacheView(
         List<Identity> identities) {
 
     @Schema(name = "CacheIdentity")
-    record Identity(String identity, long entries, long bytes) {}
+    public record Identity(String identity, long entries, long bytes) {}
 
     private static final int MAX_IDENTITIES = 100;
 

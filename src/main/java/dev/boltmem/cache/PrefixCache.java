@@ -165,7 +165,7 @@ public final class PrefixCache implements AutoCloseable {
                         0, 0, List.of(new Unanswered(node, Problem.from(failure).detail()))));
     }
 
-    CacheView view(String node) {
+    public CacheView view(String node) {
         return CacheView.of(node, settings, local, metrics);
     }
 
