@@ -2,11 +2,15 @@
 description: |
   Shared memory for inference workers, moved between machines over RDMA and TCP.
 
-  The examples work in the order of this page. Those that name `studio-2` need a peer of that name, and an id must come
-  from an earlier reply. An unknown field or parameter is an error, and a refused call changes nothing. A path that is
-  not listed gives 404 `not_found`, and a method 405 `method_not_allowed`.
+  The examples act on this broker, and work in the order of this page. A call says so if its example needs more than a
+  fresh broker, and further examples that name `studio-2` need a peer of that name. An id comes from an earlier reply,
+  and the API explorer fills it in.
 
-# The page's groups. A call goes by the name of its method, and its first sentence is its summary.
+  An unknown field or parameter is an error, and a refused call changes nothing. A path that is not listed gives 404
+  `not_found`, and a method 405 `method_not_allowed`.
+
+# The page's groups and their calls, in its order. A call goes by the name of its method, and its first sentence is its
+# summary.
 groups:
   Regions:
     about: Ranges of this node's shared memory.
@@ -36,9 +40,10 @@ groups:
     startBroadcast: Put a region on every node. Sends a sealed region, and before it each region labelled
       `boltmem.part-of=NAME`. What a node already has is skipped, so a second call resumes the first. With `from`, it
       fetches a model from that node instead. A node that has something else under one of the names gets nothing, unless
-      `replace` is set. If the broadcast fails, the error has it as the member `broadcast`.
-    getBroadcast: Read a broadcast, or wait for its end. The answer is 200 whatever its `state`.
-    cancelBroadcast: Cancel a broadcast. Regions that have arrived whole stay, and the others are removed.
+      `replace` is set. If the broadcast fails, the error has it as the member `broadcast`. The example needs a peer.
+    getBroadcast: Read a broadcast, or wait for its end. The answer is 200 whatever its `state`. The example needs a peer.
+    cancelBroadcast: Cancel a broadcast. Regions that have arrived whole stay, and the others are removed. The example
+      needs a peer.
   Models:
     about: Weights and small files in shared memory. A client loads them, and a broadcast moves them.
     listModels: List the models of every node. This node's come first. A node that cannot say is listed under
@@ -47,9 +52,9 @@ groups:
   Folders:
     about: Folders on a node's disk, under its `boltmem.models-dir`. `boltmem sync` makes these calls.
     beginSync: Begin a sync. Names the folder and its files. It takes the place of another sync to that folder, and keeps
-      what that one has written.
+      what that one has written. The example needs `boltmem.models-dir`.
     stepSync: Take a step of a sync. Compares or writes one piece of a file, checks the free space, keeps the sync from
-      ending after a minute of silence, or swaps the new folder in.
+      ending after a minute of silence, or swaps the new folder in. The example needs `boltmem.models-dir`.
   Prefix cache:
     about: Immutable entries under keys of 32 bytes, which every node of the cluster can find.
     putCacheEntry: Store an entry. Takes the body as its bytes, whatever its Content-Type. If the cache does not take it,
@@ -70,33 +75,40 @@ groups:
     listDevices: Show the devices. Gives what each link process and the GPU last reported. It never opens a device.
     listPeers: List the peers. Gives this node's neighbours, with the state of each link.
     forgetPeer: Forget a peer. Clears a node that is gone for good from every node's list, and so from the topology,
-      broadcasts and the metrics.
+      broadcasts and the metrics. The example needs a peer that is down.
     getTopology: Show the cluster. Gives every node that this one can reach, and each link once.
+  Overview:
+    about: Every node at a glance, as the status page shows them.
+    getOverview: Describe every node. Asks all nodes at once, and waits for 2 seconds at most. This node comes first.
+    getNodeMemory: Show a node's slabs and holds. Gives up to 1,000 of each. Holds on deleted regions come first, and
+      then the oldest.
   Remote keys:
     about: One-sided RDMA with a region's rkey. It is experimental, and Thunderbolt lacks it.
     createConnection: Pair a worker's queue pair. Connects one of the broker's RC queue pairs to the caller's, which can
       then read and write regions that were created with `remoteAccess`. Without a device that has one-sided operations,
-      the answer is 422.
-    deleteConnection: End a connection. Destroys the broker's queue pair.
+      the answer is 422. The example needs such a device, and the numbers of your own queue pair.
+    deleteConnection: End a connection. Destroys the broker's queue pair. The example needs a connection.
   Clean-up:
     about: Calls after which a region can no longer be used.
-    deleteRegion: Delete a region. It leaves the API at once. Its bytes are reused when the last hold on it ends. If it
-      is a part of a model, the model's manifest goes first.
     failRegion: Mark a region failed. Its waiters give up, and its bytes are refused from then on. It still has to be
       deleted.
-    endSync: End a sync. Frees its pieces in memory. What it has written stays for the next one.
+    deleteRegion: Delete a region. It leaves the API at once. Its bytes are reused when the last hold on it ends. If it
+      is a part of a model, the model's manifest goes first.
+    endSync: End a sync. Frees its pieces in memory. What it has written stays for the next one. The example needs
+      `boltmem.models-dir`.
     unloadModel: Unload a model. Deletes its manifest, its parts and the copies that engines have prepared from it.
-      Workers' views stay valid.
+      Workers' views stay valid. The example needs a model that was loaded with `--name example`.
 
 # By name, or by call and name.
 parameters:
   ref: {description: A region's id or name., example: kv-42}
-  failRegion.ref: {description: A region's id or name., example: scratch}
+  failRegion.ref: {description: A region's id or name., example: kv-copy}
   id: {description: The `id` in the reply that started it.}
   node: {description: Asks this node instead.}
   forgetPeer.node: {description: The name of a peer that is down., example: studio-3}
   sync: {description: The `id` with which it was begun., example: first}
   waitMs: {description: "How long the call may wait, in milliseconds.", example: 5000}
+  getRegion.waitMs: {description: "How long the call may wait, in milliseconds."}
   limit: {description: The most entries to list.}
   after: {description: The `next` of the page before.}
   search: {description: "Only regions whose name has this text, in any case, or whose id it is."}
@@ -104,7 +116,7 @@ parameters:
   label: {description: Only regions with this `KEY=VALUE`. It may repeat., example: [model=llama]}
   offset: {description: Where in the region the first byte goes.}
   Range: {description: "One range, with both ends included.", example: bytes=0-4}
-  signal: {description: The least value of the region's counter., example: 1}
+  signal: {description: The least value of the region's counter.}
   sealed: {description: The region must be sealed.}
   checksum: {description: "Works out a sealed region's SHA-256, and needs it to be known."}
   running: {description: Leaves out those that have ended.}
@@ -113,10 +125,11 @@ parameters:
   key: {description: "The entry's key, in hexadecimal.", example: "5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e5e"}
   parent: {description: "The key of the entry before it, which this node must have."}
   snapshot: {description: "The entry is a snapshot, which needs no entry before it."}
-  putCacheEntry.identity: {description: "What the keys were made from, so that its entries can be cleared together."}
-  clearCache.identity: {description: Only this identity's entries.}
+  putCacheEntry.identity: {description: "What the keys were made from, so that its entries can be cleared together.",
+    example: "1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d"}
+  clearCache.identity: {description: Only this identity's entries., example: "1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d"}
   everywhere: {description: On every other node too.}
-  unloadModel.name: {description: Its name or hub id., example: llama}
+  unloadModel.name: {description: Its name or hub id., example: example}
 
 # A schema, or one of its fields.
 schemas:
@@ -153,7 +166,26 @@ schemas:
   StartTransfer.seal: Seals the destination once every byte is in place and checked.
   StartTransfer.timeoutMs: Limits time without progress. The default is 60000.
   Transfer.route: The nodes that the bytes pass, from the source.
+  Transfer.sourceName: The source region's name, however the request named it. It is absent if there is none, or none is
+    known.
+  Transfer.destinationName: The same for the destination.
+  Transfer.startedAt: When it was accepted, by that node's clock.
+  Transfer.fallbackKind: '`no_link` if the two nodes have no RDMA link, `link_down` if it was down, or `link_failed` if it
+    failed on the way.'
   Transfer.fallbackReason: Why `auto` used TCP.
+  TransferActivity.running: How many of the transfers that this node accepted are running or queued. A broadcast's
+    chunks are left out, here and in `latest`.
+  TransferActivity.latest: The oldest 25 of those, the last 25 that failed, and the last 25 that ended otherwise.
+  OverviewNode.state: '`up` with a summary; `older` if its release gives none; `silent` if it did not answer; or `down`.'
+  OverviewNode.reason: Why there is no summary.
+  NodeSummary.system: The operating system, as Java names it.
+  NodeSummary.time: The node's clock, to compare its other times with.
+  NodeSummary.acceptsPeers: Whether it has a cluster secret.
+  NodeSummary.broadcasts: The newest 16 in each state, of those that this node started.
+  NodeSummary.gpu: Its Metal device.
+  NodeSummary.unavailable: As in `GET /devices`.
+  NodeSummary.modelUses: Up to 1,000 pairs of a model and a process that has it open.
+  ModelUse.hold: The process's oldest hold on a part of the model.
   StartBroadcast.region: A sealed region that has a name, or a model's hub id.
   StartBroadcast.nodes: The default is every other node.
   StartBroadcast.from: Fetches a model from this peer to this node.
@@ -184,6 +216,7 @@ schemas:
   Broadcast.bytes: It counts every node's copy.
   Broadcast.bytesSkipped: What the nodes had already.
   Delivery.from: The node that it fetches from.
+  Delivery.transport: That of the last chunk that arrived, as are `fallbackKind` and `fallbackReason`.
   Peer.encrypted: Whether its control connection is.
   PeerLink.encrypted: Whether a TCP link's data is.
   PeerForgotten.nodes: The nodes that had it listed.
@@ -256,10 +289,11 @@ replies:
     iosurface: {id: 12, offset: 0}}, unavailable: {}}
   Transfer: {id: t_t8b1kq5e0c7a19_1, state: succeeded, transport: rdma, route: [studio-1, studio-2],
     source: {node: studio-1, region: kv-42}, destination: {node: studio-2, region: kv-layers},
-    destinationId: r_t8b1m2d94f60b3_1, bytes: 8192, bytesDone: 8192, durationMs: 1.5}
+    destinationId: r_t8b1m2d94f60b3_1, sourceName: kv-42, destinationName: kv-layers, bytes: 8192, bytesDone: 8192,
+    startedAt: '2027-01-01T12:00:00.250Z', durationMs: 1.5}
   Broadcast: {id: b_t8b1kq5e0c7a19_1, state: succeeded, region: kv-42, bytes: 262144, bytesDone: 262144,
-    bytesSkipped: 0, durationMs: 12.5, nodes: [{node: studio-2, from: studio-1, state: succeeded, bytesDone: 262144,
-    bytesSkipped: 0}]}
+    bytesSkipped: 0, startedAt: '2027-01-01T12:00:00.250Z', durationMs: 12.5, nodes: [{node: studio-2, from: studio-1,
+    state: succeeded, bytesDone: 262144, bytesSkipped: 0, transport: rdma}]}
   Node: {node: studio-1, version: 0.2.0, epoch: t8b1kq5e0c7a19, pid: 4242, socket: /tmp/boltmem-501/boltmem.sock,
     socketProblem: null,
     peerPort: 7471, capacityBytes: 68719476736, usedBytes: 262144, drainingBytes: 0, slabBytes: 1073741824,

@@ -40,6 +40,7 @@ class ArchitectureTest {
             "tcp",
             "rdma",
             "restart",
+            "overview",
             "config",
             "client",
             "doctor",

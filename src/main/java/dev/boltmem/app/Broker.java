@@ -22,6 +22,8 @@ import dev.boltmem.mesh.Topology;
 import dev.boltmem.mesh.Tunnels;
 import dev.boltmem.model.LocalModels;
 import dev.boltmem.model.Models;
+import dev.boltmem.overview.LocalNode;
+import dev.boltmem.overview.Overview;
 import dev.boltmem.peer.Discovery;
 import dev.boltmem.peer.Forgetting;
 import dev.boltmem.peer.PeerDirectories;
@@ -58,12 +60,14 @@ import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.springframework.core.io.support.PropertiesLoaderUtils;
 
 /** A whole broker but for its REST server: builds the parts in order, and closes them in reverse. */
 public final class Broker implements AutoCloseable {
@@ -92,6 +96,7 @@ public final class Broker implements AutoCloseable {
     public final PrefixCache cache;
     public final Syncs syncs;
     public final Connections connections;
+    public final Overview overview;
     public final @Nullable Integer peerPort;
     public final @Nullable Restarts restarts;
 
@@ -192,6 +197,23 @@ public final class Broker implements AutoCloseable {
                     new CacheSocketCalls(cache, holds),
                     recorder));
             slabs.onRetirement(workers::announceRetirement);
+            LocalNode local = new LocalNode(
+                    identity,
+                    version(),
+                    Instant.now(),
+                    settings.peering() != null,
+                    allocator,
+                    registrars,
+                    regions,
+                    holds,
+                    workers,
+                    peers,
+                    transfers,
+                    broadcasts,
+                    cache,
+                    restarts);
+            overview = own(new Overview(local, topology));
+            peers.addService(overview);
 
             peerPort = settings.peering() == null ? null : openPeerPort(settings.peering());
             own(this::stopWork);
@@ -200,6 +222,11 @@ public final class Broker implements AutoCloseable {
             close();
             throw failure;
         }
+    }
+
+    private static String version() throws IOException {
+        return PropertiesLoaderUtils.loadAllProperties("META-INF/build-info.properties")
+                .getProperty("build.version", "unknown");
     }
 
     private List<Occupant> occupants() {

@@ -15,6 +15,7 @@ import dev.boltmem.config.StrictBinding;
 import dev.boltmem.files.Syncs;
 import dev.boltmem.mesh.Topology;
 import dev.boltmem.model.Models;
+import dev.boltmem.overview.Overview;
 import dev.boltmem.peer.Forgetting;
 import dev.boltmem.peer.Peers;
 import dev.boltmem.rdma.Connections;
@@ -164,6 +165,11 @@ public class Server {
     @Bean(destroyMethod = "")
     Syncs syncs(Broker broker) {
         return broker.syncs;
+    }
+
+    @Bean(destroyMethod = "")
+    Overview overview(Broker broker) {
+        return broker.overview;
     }
 
     @Bean

@@ -9,6 +9,7 @@ public enum Feature {
     CACHE,
     LISTING,
     MEMBERSHIP,
+    OVERVIEW,
     SYNC;
 
     static final List<String> ALL = Stream.of(values()).map(Feature::text).toList();

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.boltmem.common.Limits;
 import io.swagger.v3.oas.models.OpenAPI;
-import io.swagger.v3.oas.models.Paths;
 import io.swagger.v3.oas.models.info.Info;
 import io.swagger.v3.oas.models.media.IntegerSchema;
 import io.swagger.v3.oas.models.media.JsonSchema;
@@ -16,7 +15,6 @@ import io.swagger.v3.oas.models.security.SecurityScheme;
 import io.swagger.v3.oas.models.servers.Server;
 import io.swagger.v3.oas.models.tags.Tag;
 import java.math.BigDecimal;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 import org.springdoc.core.converters.ModelConverterRegistrar;
@@ -25,7 +23,7 @@ import org.springframework.boot.info.BuildProperties;
 import org.springframework.context.annotation.Lazy;
 import org.springframework.stereotype.Component;
 
-/** Gives the generated document its head and its order, and the schemas their words and examples. */
+/** Gives the generated document its head, and the schemas their words and examples. */
 @Component
 @Lazy
 class ApiDocument implements OpenApiCustomizer {
@@ -44,23 +42,13 @@ class ApiDocument implements OpenApiCustomizer {
         document.info(new Info().title("boltmem").version(build.getVersion()).description(TEXT.description()))
                 .servers(List.of(new Server().url("/").description("This node")))
                 .schemaRequirement("token", token)
-                .security(List.of(new SecurityRequirement().addList("token"), new SecurityRequirement()))
-                .paths(inPageOrder(document.getPaths()));
+                .security(List.of(new SecurityRequirement().addList("token"), new SecurityRequirement()));
         TEXT.groups()
                 .forEach((name, text) ->
                         document.addTagsItem(new Tag().name(name).description(text.get("about"))));
         addWhatNoRecordSays(document);
         TEXT.schemas().forEach((name, description) -> find(document, name).setDescription(description));
         TEXT.replies().forEach((name, example) -> find(document, name).setExamples(List.of(example)));
-    }
-
-    /** By path, but {@code /regions/{ref}} follows the calls below it, whose results it shows. */
-    private static Paths inPageOrder(Paths paths) {
-        Paths sorted = new Paths();
-        paths.keySet().stream()
-                .sorted(Comparator.comparing(path -> path.endsWith("}") ? path + "~" : path))
-                .forEach(path -> sorted.addPathItem(path, paths.get(path)));
-        return sorted;
     }
 
     private static void addWhatNoRecordSays(OpenAPI document) {

@@ -51,6 +51,8 @@ class Calls implements GlobalOperationComponentsCustomizer {
             if (texts.containsKey(call.getOperationId())) {
                 String[] sentences = texts.get(call.getOperationId()).split("\\. ", 2);
                 call.addTagsItem(group).summary(sentences[0]).description(sentences[1]);
+                // A document orders calls only by path, which would have an entry read before it is stored.
+                call.addExtension("x-position", List.copyOf(texts.keySet()).indexOf(call.getOperationId()));
             }
         });
         Stream.ofNullable(call.getParameters()).flatMap(List::stream).forEach(each -> describe(call, each));
