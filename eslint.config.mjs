@@ -1,5 +1,5 @@
 // For the status page and Swagger UI's start script.
-const browser = ["AbortSignal", "document", "fetch", "getSelection", "location", "sessionStorage", "setTimeout"];
+const browser = ["AbortSignal", "URLSearchParams", "clearTimeout", "document", "fetch", "location", "sessionStorage", "setTimeout"];
 
 export default [
   {

@@ -6,6 +6,7 @@ import pytest
 
 import boltmem
 from brokers import REPOSITORY, BrokerProcess, eventually, peer_of
+from browsing import chromium
 from operating import METRICS_TOKEN, TOKEN, call
 from simulator import cabled_pair, cables_up
 from support import delete_regions
@@ -47,6 +48,36 @@ def studios(_studios):
 def worker(studios):
     with boltmem.connect(studios[0].url, token=TOKEN, local=True) as connection:
         yield connection
+
+
+@pytest.fixture(scope="session")
+def _solo():
+    with BrokerProcess("solo", {"boltmem.cluster-secret": None, "boltmem.rdma.enabled": "false"}) as broker:
+        yield broker
+
+
+@pytest.fixture
+def solo(_solo):
+    """A broker with no token, no peer and no device."""
+    yield _solo
+    delete_regions(_solo)
+    assert call(_solo.port, "DELETE", "/cache").status == 200
+
+
+@pytest.fixture(scope="session")
+def _browser(tmp_path_factory):
+    with chromium(tmp_path_factory.mktemp("profile")) as driver:
+        yield driver
+
+
+@pytest.fixture
+def browser(_browser):
+    """A new tab, which has no token."""
+    _browser.switch_to.new_window()
+    _browser.get_log("browser")
+    yield _browser
+    _browser.close()
+    _browser.switch_to.window(_browser.window_handles[0])
 
 
 @pytest.fixture(scope="session")

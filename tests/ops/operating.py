@@ -56,6 +56,21 @@ def call(port, method, path, body=None, token=TOKEN, headers=None):
         return Reply(reply.status, reply.headers.get_content_type(), reply.read())
 
 
+def calls_in_page_order(document):
+    tags = [tag["name"] for tag in document["tags"]]
+    calls = [
+        (
+            method.upper(),
+            path,
+            {**operation, "parameters": item.get("parameters", []) + operation.get("parameters", [])},
+        )
+        for path, item in document["paths"].items()
+        for method, operation in item.items()
+        if method != "parameters"
+    ]
+    return sorted(calls, key=lambda each: (tags.index(each[2]["tags"][0]), each[2]["x-position"]))
+
+
 def image_instructions():
     """The Dockerfile, as pairs such as ("USER", "7470:7470")."""
     lines = (REPOSITORY / "Dockerfile").read_text().replace("\\\n", " ").splitlines()

@@ -10,15 +10,15 @@ import numpy as np
 import pytest
 
 from brokers import REPOSITORY, eventually
-from operating import METRICS_TOKEN, TOKEN, call, run
+from operating import METRICS_TOKEN, TOKEN, call, calls_in_page_order, run
 from support import stopped
 
 # Thunderbolt has no one-sided operations, so the simulator can only refuse these. The verbs tests use them for real.
 REFUSED = {"createConnection": 422, "deleteConnection": 404}
 # No peer is gone.
 REFUSED["forgetPeer"] = 404
-# The page has the call that reads an entry before the one that stores it.
-TOO_EARLY = {"readCacheEntry": 404}
+# What the examples before each of these must have filled.
+FILLED = {"listRegions": "regions", "listTransfers": "transfers", "lookUpCache": "entries", "getCache": "entries"}
 
 
 @pytest.fixture
@@ -32,21 +32,6 @@ def followed(document, node):
         for name in names:
             node = node[name]
     return node
-
-
-def calls_in_page_order(document):
-    tags = [tag["name"] for tag in document["tags"]]
-    calls = [
-        (
-            method.upper(),
-            path,
-            {**operation, "parameters": item.get("parameters", []) + operation.get("parameters", [])},
-        )
-        for path, item in document["paths"].items()
-        for method, operation in item.items()
-        if method != "parameters"
-    ]
-    return sorted(calls, key=lambda each: tags.index(each[2]["tags"][0]))
 
 
 def assert_described(document, operation, reply):
@@ -73,11 +58,12 @@ def test_it_passes_redoclys_linter(document, tmp_path):
     assert json.loads(report)["problems"] == []
 
 
-def test_every_example_works_in_the_order_of_the_page(document, studios, worker):
-    worker.put_tensors("llama", {"embed": np.ones(3)})
+def run_examples(document, server, *, defaults_only):
+    """Yields each call's operation and reply. `defaults_only` takes each first example, unless that needs more."""
     ids = {"/connections": "c_1"}
     for method, path, operation in calls_in_page_order(document):
-        assert operation["description"]
+        if defaults_only and "The example needs" in operation["description"]:
+            continue
         given = {"path": {"id": ids.get(path.removesuffix("/{id}"))}, "query": {}, "header": {}}
         for parameter in (followed(document, each) for each in operation["parameters"]):
             if "example" in parameter:
@@ -89,31 +75,31 @@ def test_every_example_works_in_the_order_of_the_page(document, studios, worker)
                 each["examples"] for each in operation["requestBody"]["content"].values() if "examples" in each
             ]
             bodies = [each["value"] for each in examples.values()]
-        for body in bodies:
-            reply = call(studios[0].port, method, url, body, headers=given["header"])
-            assert reply.status == (REFUSED | TOO_EARLY).get(operation["operationId"]) or reply.status < 300, (
-                method,
-                url,
-                reply.body,
-            )
-            assert_described(document, operation, reply)
+        for body in bodies[: 1 if defaults_only else None]:
+            reply = call(server.port, method, url, body, headers=given["header"])
+            yield operation, reply
             if path in ("/transfers", "/broadcasts") and method == "POST":
                 ids[path] = reply.json()["id"]
-        if operation["operationId"] == "putCacheEntry":
-            assert call(studios[0].port, "GET", url).body == b"hello"
-            for verb, listing, body in [
-                ("GET", "/cache", None),
-                ("POST", "/cache/lookup", {"keys": [given["path"]["key"]]}),
-            ]:
-                listed = call(studios[0].port, verb, listing, body)
-                assert listed.json()["entries"]
-                assert_described(document, document["paths"][listing][verb.lower()], listed)
-        if path in ("/regions", "/transfers") and method == "POST":
-            # The page has each list before the call that fills it.
-            listed = call(studios[0].port, "GET", path)
-            assert listed.json()[path[1:]]
-            assert_described(document, document["paths"][path]["get"], listed)
+
+
+def test_every_example_works_in_the_order_of_the_page(document, studios, worker):
+    with worker.put_tensors("example", {"embed": np.ones(3)}):
+        for operation, reply in run_examples(document, studios[0], defaults_only=False):
+            name = operation["operationId"]
+            assert reply.status == REFUSED.get(name) or reply.status < 300, (name, reply.body)
+            assert_described(document, operation, reply)
+            assert name not in FILLED or reply.json()[FILLED[name]]
+            assert name != "readCacheEntry" or reply.body == b"hello"
     assert call(studios[1].port, "GET", "/regions/kv-42/data", headers={"Range": "bytes=0-4"}).body == b"hello"
+
+
+def test_the_first_examples_work_on_a_fresh_broker_and_spare_its_own_cache(document, solo):
+    own = f"/cache/entries/{'7' * 64}"
+    assert call(solo.port, "PUT", own, "mine").json()["stored"]
+    replies = {each["operationId"]: reply for each, reply in run_examples(document, solo, defaults_only=True)}
+    assert len(replies) > 25
+    assert {name: reply.body for name, reply in replies.items() if reply.status >= 300} == {}
+    assert call(solo.port, "GET", own).body == b"mine"
 
 
 def test_holds_are_as_described(document, worker, studios):

@@ -1,47 +1,99 @@
 // Builds elements. Text always goes in as text, since names, labels and reasons come from users and peers.
-const SVG = "http://www.w3.org/2000/svg";
-const UNITS = ["B", "KiB", "MiB", "GiB", "TiB"];
+/** @import { Content } from "./types.js" */
+/** @typedef {Record<string, string | number | boolean>} Attributes */
+import { number } from "./format.js";
 
+const SVG = "http://www.w3.org/2000/svg";
+
+/** The lists that the reader has asked to see in full. */
+export const unfolded = new Set();
+
+/** @type {(element: Element, attributes: Attributes, children: Content[]) => Element} */
 function fill(element, attributes, children) {
   Object.entries(attributes).forEach(([name, value]) => element.setAttribute(name, value));
-  element.append(...children.flat().filter((child) => child !== null && child !== undefined));
+  element.append(...children.flat(Infinity).filter((child) => child || child === 0));
   return element;
 }
 
-export function html(tag, attributes, ...children) {
-  return fill(document.createElement(tag), attributes, children);
+/** @type {(tag: string, attributes: Attributes, ...children: Content[]) => Element} */
+export const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
+
+/** @type {(tag: string, attributes: Attributes, ...children: Content[]) => Element} */
+export const svg = (tag, attributes, ...children) => fill(document.createElementNS(SVG, tag), attributes, children);
+
+/** @type {(...content: Content[]) => Element} */
+export const note = (...content) => html("p", { class: "note" }, content);
+
+/** @type {(...content: Content[]) => Element} */
+export const small = (...content) => html("small", {}, content);
+
+/** @type {(text: string, tone?: "good" | "busy" | "warning" | "fault" | "note") => Element} */
+export const badge = (text, tone = "note") => html("span", { class: `badge ${tone}` }, text);
+
+/**
+ * A sentence of the broker's or the page's own, which has its commands between backticks.
+ * @type {(text: string) => Content}
+ */
+export const prose = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? html("code", {}, part) : part));
+
+/** @type {(title: string, ...content: Content[]) => Element} */
+export const onRequest = (title, ...content) => html("details", { class: "more" }, html("summary", {}, title), content);
+
+/**
+ * Leaves out a name that has no value.
+ * @type {(kind: "figures" | "facts", byName: Record<string, Content>) => Element}
+ */
+export function terms(kind, byName) {
+  const given = Object.entries(byName).filter(([, value]) => value || value === 0);
+  return html("dl", { class: kind }, given.map(([name, value]) => html("div", { "data-key": name }, html("dt", {}, name), html("dd", {}, value))));
 }
 
-export function svg(tag, attributes, ...children) {
-  return fill(document.createElementNS(SVG, tag), attributes, children);
+/**
+ * On a narrow screen each row becomes a block, whose cells show their headings.
+ * @type {(headings: string[], rows: {key: string, cells: Content[]}[]) => Element}
+ */
+export function table(headings, rows) {
+  const cell = (content, index) => html("td", { "data-heading": headings[index] }, html("div", {}, content));
+  return html(
+    "table",
+    {},
+    html("thead", {}, html("tr", {}, headings.map((heading) => html("th", {}, heading)))),
+    html("tbody", {}, rows.map(({ key, cells }) => html("tr", { "data-key": key }, cells.map(cell)))),
+  );
 }
 
-export function note(text) {
-  return html("p", { class: "note" }, text);
+/**
+ * A line of columns, which opens to show the rest.
+ * @type {(key: string, cells: Record<string, Content>, facts: Record<string, Content>) => Element}
+ */
+export function row(key, cells, facts) {
+  const shown = Object.entries(cells).map(([name, content]) => html("span", { class: name }, content));
+  return html("details", { class: "row", "data-key": key }, html("summary", {}, shown), terms("facts", facts));
 }
 
-export function badge(state) {
-  return html("span", { class: "badge", "data-state": state }, state);
+/**
+ * Draws the first few items, and a button for the rest.
+ * @type {<T>(name: string, items: T[], few: number, draw: (shown: T[]) => Content) => Content}
+ */
+export function folded(name, items, few, draw) {
+  const open = unfolded.has(name);
+  const label = open ? "Show fewer" : `Show all ${number(items.length)}`;
+  return [
+    draw(open ? items : items.slice(0, few)),
+    items.length > few && html("button", { type: "button", class: "link fold", "data-key": `fold ${name}`, "data-fold": name }, label),
+  ];
 }
 
-export function figures(byName) {
-  return Object.entries(byName).map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value)));
+/**
+ * A bar of parts in a row, each named by its class.
+ * @type {(total: number, parts: Record<string, number>) => Element}
+ */
+export function bar(total, parts) {
+  const part = ([name, size]) => html("span", { class: name, style: `width: ${(100 * size) / total}%` });
+  return html("span", { class: "bar", "aria-hidden": true }, Object.entries(parts).filter(([, size]) => size > 0).map(part));
 }
 
-export function table(headings, rows, whenEmpty) {
-  if (rows.length === 0) {
-    return note(whenEmpty);
-  }
-  const row = (tag) => (cells) => html("tr", {}, cells.map((cell) => html(tag, {}, cell)));
-  return html("table", {}, html("thead", {}, row("th")(headings)), html("tbody", {}, rows.map(row("td"))));
-}
-
-export function bytes(count) {
-  const power = Math.min(UNITS.length - 1, Math.floor(Math.log2(Math.max(1, count)) / 10));
-  return `${Number((count / 1024 ** power).toFixed(1))}\u00a0${UNITS[power]}`;
-}
-
-export function duration(milliseconds) {
-  const [size, unit] = [[3_600_000, "h"], [60_000, "min"], [1000, "s"]].find(([least]) => milliseconds >= least) ?? [1, "ms"];
-  return `${Number((milliseconds / size).toFixed(1))}\u00a0${unit}`;
+/** @type {(byClass: Record<string, string>) => Element} */
+export function legend(byClass) {
+  return html("p", { class: "legend" }, Object.entries(byClass).map(([name, text]) => html("span", { class: name }, text)));
 }

@@ -1,91 +1,100 @@
-// Asks the broker for its state every second, and for its token when it wants one.
-import { authorization, forgetToken, rememberToken, token } from "../token.js";
-import { SECTIONS } from "./sections.js";
+// Asks the broker about the cluster every second, draws the answer, and says so when there is none.
+/** @import { Cluster, Reply } from "./types.js" */
+import { get, repeating, TokenNeeded } from "./api.js";
+import { drawCache } from "./cache.js";
+import { clusterOf } from "./cluster.js";
+import { drawDetail, openDetail, refreshDetail } from "./detail.js";
+import { badge, html, unfolded } from "./elements.js";
+import { clockTime, duration } from "./format.js";
+import { drawHealth, verdictOf } from "./health.js";
+import { drawModels, modelsOf } from "./models.js";
+import { problemsOf } from "./problems.js";
+import { askForToken, isAskingForToken, onSignIn } from "./sign-in.js";
+import { drawTransfers } from "./transfers.js";
+import { update } from "./update.js";
 
-const PERIOD_MS = 1000;
-const TIMEOUT_MS = 5000;
+// Longer than the broker waits for a peer's list.
+const MODELS_TIMEOUT_MS = 20_000;
 
 const main = document.querySelector("main");
-const byId = (id) => document.getElementById(id);
 
-class TokenNeeded extends Error {}
+/** @type {Cluster | null} */
+let cluster = null;
+let answeredAt = 0;
+/** @type {Error | null} Why the last question had no answer. */
+let failure = null;
+/** @type {Reply | Error | null} */
+let listing = null;
 
-async function get(path) {
-  const reply = await fetch(path, { headers: authorization(), signal: AbortSignal.timeout(TIMEOUT_MS) });
-  const body = await reply.json();
-  if (!reply.ok) {
-    throw reply.status === 401 || reply.status === 403 ? new TokenNeeded(body.detail) : new Error(body.detail);
+function drawStaleness() {
+  const since = cluster && `This page is out of date. It shows ${clockTime(answeredAt)}, ${duration(Date.now() - answeredAt)} ago. `;
+  update("stale", failure && [since && html("strong", {}, since), `${failure.message} Check that it is running. The page keeps trying.`]);
+  main.classList.toggle("stale", failure !== null);
+}
+
+function draw() {
+  drawStaleness();
+  main.hidden = cluster === null;
+  if (cluster === null) {
+    update("self", null);
+    return;
   }
-  return body;
+  const models = modelsOf(cluster, listing);
+  const problems = problemsOf(cluster, models);
+  const { tone, text } = failure ? { tone: "fault", text: "Out of date" } : verdictOf(cluster, problems);
+  document.title = `${tone === "good" ? "" : `${text} · `}boltmem ${cluster.self}`;
+  update("self", [html("span", {}, cluster.self), html("a", { href: "#" }, badge(tone === "good" ? "Well" : text, tone))]);
+  update("health", drawHealth(cluster, models, problems));
+  update("models", drawModels(cluster, listing));
+  update("cache", drawCache(cluster));
+  update("transfers", drawTransfers(cluster));
+  drawDetail(cluster);
 }
 
-async function fetchStatus() {
-  // Alone at first, so that a wrong token is tried once.
-  const node = await get("node");
-  const [topology, devices, cache, { peers }, { slabs }, { regions }, { holds }, running, recent] = await Promise.all(
-    ["topology", "devices", "cache", "peers", "slabs", "regions?limit=200", "holds?limit=2000", "transfers?running=true&limit=50", "transfers?limit=10"].map(get),
-  );
-  return { node, topology, devices, cache, peers, slabs, regions, holds, running: running.transfers, recent: recent.transfers };
-}
+// On its own, since a frozen peer holds this answer up for longer than the other.
+const refreshModels = repeating({
+  pauseMs: 2000,
+  wanted: () => cluster !== null && failure === null && !document.hidden,
+  ask: () => get("models", MODELS_TIMEOUT_MS),
+  take(answer) {
+    listing = answer;
+    draw();
+  },
+});
 
-function showTrouble(text) {
-  byId("trouble").textContent = text;
-  byId("trouble").hidden = !text;
-}
-
-function show(status) {
-  document.title = `boltmem ${status.node.node}`;
-  for (const [id, draw] of Object.entries(SECTIONS)) {
-    // Drawing again would drop a selection before it is copied.
-    if (getSelection().isCollapsed || !getSelection().containsNode(byId(id), true)) {
-      byId(id).replaceChildren(...draw(status));
-    }
-  }
-  showTrouble("");
-  main.hidden = false;
-  main.classList.remove("stale");
-  byId("sign-out").hidden = !token();
-}
-
-function askForToken(why) {
-  showTrouble(token() ? why : "");
-  forgetToken();
-  main.hidden = true;
-  byId("sign-out").hidden = true;
-  byId("sign-in").hidden = false;
-  byId("token").focus();
-}
-
-async function refresh() {
-  try {
-    if (!document.hidden || main.hidden) {
-      show(await fetchStatus());
-    }
-    if (location.hash === "#api") {
+const refresh = repeating({
+  pauseMs: 1000,
+  wanted: () => !isAskingForToken() && (cluster === null || !document.hidden),
+  // One after the other, so that a wrong token is tried once.
+  ask: async () => clusterOf(await get("overview"), await get("topology")),
+  take(answer) {
+    const wasCurrent = cluster !== null && failure === null;
+    if (answer instanceof TokenNeeded) {
+      [cluster, failure] = [null, null];
+      askForToken(answer.message);
+    } else if (answer instanceof Error) {
+      failure = answer;
+    } else if (location.hash === "#api") {
       location.replace("swagger-ui.html");
+    } else {
+      [cluster, failure, answeredAt] = [answer, null, Date.now()];
     }
-  } catch (failure) {
-    if (failure instanceof TokenNeeded) {
-      askForToken(failure.message);
-      return;
+    draw();
+    if (!wasCurrent) {
+      refreshModels();
     }
-    showTrouble(`The broker does not answer, so this page is out of date: ${failure.message}`);
-    main.classList.add("stale");
+  },
+});
+
+main.addEventListener("click", ({ target }) => {
+  const { fold, node } = target.dataset;
+  if (fold) {
+    unfolded[unfolded.has(fold) ? "delete" : "add"](fold);
+    draw();
+  } else if (node) {
+    openDetail(node);
   }
-  setTimeout(refresh, PERIOD_MS);
-}
-
-byId("sign-in").addEventListener("submit", (event) => {
-  event.preventDefault();
-  rememberToken(byId("token").value.trim());
-  byId("token").value = "";
-  byId("sign-in").hidden = true;
-  refresh();
 });
-
-byId("sign-out").addEventListener("click", () => {
-  forgetToken();
-  location.reload();
-});
-
+document.addEventListener("visibilitychange", () => [refresh, refreshModels, refreshDetail].forEach((run) => run()));
+onSignIn(refresh);
 refresh();

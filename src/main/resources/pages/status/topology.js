@@ -1,62 +1,77 @@
 // Draws the nodes on a ring, with a curve for each link.
-import { svg } from "./elements.js";
+/** @import { Cluster, Content, Link, Member } from "./types.js" */
+/** @typedef {{x: number, y: number}} Point */
+import { html, legend, svg } from "./elements.js";
 
-const WIDTH = 560;
-const NODE_HEIGHT = 28;
-const LONGEST_NAME = 18;
-const LINK_SPACING = 26;
+const WIDTH = 320;
+const NODE_HEIGHT = 24;
+const LONGEST_NAME = 12;
+const LINK_SPACING = 22;
+// With more, the boxes would overlap, and the table says it better.
+const MAX_NODES = 10;
 
-function places(names, height) {
-  const turn = (2 * Math.PI) / names.length;
-  const start = names.length === 2 ? Math.PI : -Math.PI / 2;
-  const spread = names.length === 1 ? 0 : 1;
+/** @type {(nodes: Member[]) => Map<string, Point>} */
+function places(nodes) {
+  const turn = (2 * Math.PI) / nodes.length;
+  const start = nodes.length === 2 ? Math.PI : -Math.PI / 2;
+  const radius = Math.max(70, 16 * nodes.length);
   return new Map(
-    names.map((name, index) => [
-      name,
-      {
-        x: WIDTH / 2 + spread * (WIDTH / 2 - 90) * Math.cos(start + index * turn),
-        y: height / 2 + spread * (height / 2 - NODE_HEIGHT) * Math.sin(start + index * turn),
-      },
-    ]),
+    nodes.map(({ node }, index) => [node, { x: (WIDTH / 2 - 56) * Math.cos(start + index * turn), y: radius * Math.sin(start + index * turn) }]),
   );
 }
 
-// Links between the same two nodes bend away from each other.
-function curve(link, siblings, at) {
-  const [from, to] = [link.from, link.to].sort().map((name) => at.get(name));
-  const bend = ((siblings.indexOf(link) - (siblings.length - 1) / 2) * LINK_SPACING) / Math.hypot(to.x - from.x, to.y - from.y);
-  const x = (from.x + to.x) / 2 + bend * (from.y - to.y);
-  const y = (from.y + to.y) / 2 + bend * (to.x - from.x);
-  return svg(
-    "path",
-    { d: `M${from.x},${from.y} Q${x},${y} ${to.x},${to.y}`, class: link.transport, "data-state": link.state },
-    svg("title", {}, `${link.from} – ${link.to}: ${link.transport}, ${link.state}`),
-  );
+/**
+ * Links between the same two nodes bend away from each other.
+ * @type {(siblings: Link[], at: Map<string, Point>) => Element[]}
+ */
+function curves(siblings, at) {
+  const cabled = siblings.some(({ transport, state }) => transport === "rdma" && state === "up");
+  const drawn = siblings.filter(({ transport, state }) => !(cabled && transport === "tcp" && state === "up"));
+  return drawn.map((link, index) => {
+    const [from, to] = [link.from, link.to].sort().map((name) => at.get(name));
+    const bend = ((index - (drawn.length - 1) / 2) * LINK_SPACING) / Math.hypot(to.x - from.x, to.y - from.y);
+    const x = (from.x + to.x) / 2 + bend * (from.y - to.y);
+    const y = (from.y + to.y) / 2 + bend * (to.x - from.x);
+    return svg(
+      "path",
+      { d: `M${from.x},${from.y} Q${x},${y} ${to.x},${to.y}`, class: link.transport, "data-state": link.state },
+      svg("title", {}, `${link.from} – ${link.to}: ${link.transport.toUpperCase()}, ${link.state}`),
+    );
+  });
 }
 
-function box(name, { x, y }, role) {
-  const shown = name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 1)}…` : name;
-  const width = 24 + 8 * shown.length;
+/** @type {(member: Member, at: Point) => Element} */
+function box({ node, state }, { x, y }) {
+  // Names tend to differ at the end.
+  const shown = node.length > LONGEST_NAME ? `${node.slice(0, 5)}…${node.slice(6 - LONGEST_NAME)}` : node;
+  const width = 18 + 7.2 * shown.length;
   return svg(
     "g",
-    { class: role },
-    svg("title", {}, name),
+    { "data-state": state },
+    svg("title", {}, node),
     svg("rect", { x: x - width / 2, y: y - NODE_HEIGHT / 2, width, height: NODE_HEIGHT, rx: 6 }),
     svg("text", { x, y }, shown),
   );
 }
 
-export function drawTopology(self, reachable, links) {
-  const names = [...new Set([...reachable, ...links.flatMap((link) => [link.from, link.to])])].sort();
-  const height = names.length <= 2 ? 100 : Math.max(260, 22 * names.length);
-  const at = places(names, height);
-  const pairOf = (link) => [link.from, link.to].sort().join(" ");
-  const roleOf = (name) => (name === self ? "self" : reachable.includes(name) ? "peer" : "lost");
-  const lowest = Math.max(...[...at.values()].map(({ y }) => y));
-  return svg(
-    "svg",
-    { viewBox: `0 0 ${WIDTH} ${names.length <= 2 ? height : lowest + NODE_HEIGHT}`, role: "img", "aria-label": "The nodes and their links" },
-    links.map((link) => curve(link, links.filter((other) => pairOf(other) === pairOf(link)), at)),
-    names.map((name) => box(name, at.get(name), roleOf(name))),
+/** @type {(cluster: Cluster) => Content} */
+export function drawTopology({ nodes, links }) {
+  if (nodes.length > MAX_NODES) {
+    return null;
+  }
+  const at = places(nodes);
+  const heights = [...at.values()].map(({ y }) => y);
+  const [top, bottom] = [Math.min(...heights) - NODE_HEIGHT, Math.max(...heights) + NODE_HEIGHT];
+  const pairs = Map.groupBy(links, ({ from, to }) => [from, to].sort().join(" "));
+  return html(
+    "figure",
+    { id: "topology" },
+    svg(
+      "svg",
+      { viewBox: `${-WIDTH / 2} ${top} ${WIDTH} ${bottom - top}`, role: "img", "aria-label": "The nodes and their links" },
+      [...pairs.values()].map((siblings) => curves(siblings, at)),
+      nodes.map((member) => box(member, at.get(member.node))),
+    ),
+    legend({ rdma: "RDMA", tcp: "TCP", broken: "down" }),
   );
 }

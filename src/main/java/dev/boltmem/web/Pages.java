@@ -2,8 +2,10 @@ package dev.boltmem.web;
 
 import jakarta.servlet.http.HttpServletRequest;
 import java.net.URI;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.io.ClassPathResource;
@@ -20,25 +22,23 @@ class Pages {
     private static final String API_PAGE = "/swagger-ui.html";
     private static final String SWAGGER_UI =
             "META-INF/resources/webjars/swagger-ui/" + new WebJarVersionLocator().version("swagger-ui");
-    private static final Map<String, String> FILES = Map.ofEntries(
-            Map.entry("/", "pages/status/index.html"),
-            own("/token.js"),
-            own("/status/status.css"),
-            own("/status/main.js"),
-            own("/status/elements.js"),
-            own("/status/sections.js"),
-            own("/status/topology.js"),
-            own("/swagger-ui/index.html"),
-            own("/swagger-ui/start.js"),
-            Map.entry("/swagger-ui/swagger-ui.css", SWAGGER_UI + "/swagger-ui.css"),
-            Map.entry("/swagger-ui/swagger-ui-bundle.js", SWAGGER_UI + "/swagger-ui-bundle.js"));
+    private static final String STATUS_SCRIPTS =
+            "api cache cluster detail devices elements format health main models problems regions sign-in slabs topology transfers update";
+    private static final Map<String, String> FILES = files();
 
     /** Swagger UI sets styles on its elements. */
     private static final String POLICY =
             "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; base-uri 'none'; form-action 'none'";
 
-    private static Map.Entry<String, String> own(String path) {
-        return Map.entry(path, "pages" + path);
+    private static Map<String, String> files() {
+        Map<String, String> files = new HashMap<>(Map.of("/", "pages/status/index.html"));
+        Stream.concat(
+                        Stream.of("/token.js", "/status/status.css", "/swagger-ui/index.html", "/swagger-ui/start.js"),
+                        Stream.of(STATUS_SCRIPTS.split(" ")).map(name -> "/status/" + name + ".js"))
+                .forEach(path -> files.put(path, "pages" + path));
+        Stream.of("/swagger-ui.css", "/swagger-ui-bundle.js")
+                .forEach(file -> files.put("/swagger-ui" + file, SWAGGER_UI + file));
+        return Map.copyOf(files);
     }
 
     static boolean areAskedFor(HttpServletRequest request) {
