@@ -98,7 +98,7 @@ lint:
 	$(NATIVE_TESTS) abi
 	ruff check .
 	ruff format --check .
-	MYPYPATH=tests/helpers mypy --strict --cache-dir target/mypy clients/python/src bench tests/chaos
+	MYPYPATH=tests/helpers mypy --strict --cache-dir target/mypy clients/python/src src/main/resources/doctor bench tests/chaos
 	eslint src/main/resources/pages
 	shellcheck $(SHELL_SCRIPTS)
 	actionlint

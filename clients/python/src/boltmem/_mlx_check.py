@@ -1,4 +1,4 @@
-"""Whether MLX shares a slab with the GPU. `boltmem doctor` asks, and with `--report` runs this with `open` or `sealed`."""
+"""Whether MLX shares a slab with the GPU. `boltmem doctor --report` runs this with `open` or `sealed`."""
 
 from __future__ import annotations
 
