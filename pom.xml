@@ -12,7 +12,7 @@
 
   <groupId>dev.boltmem</groupId>
   <artifactId>boltmem</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <name>boltmem</name>
   <description>Shared memory for inference workers, moved between machines over RDMA and TCP</description>
 

@@ -6,7 +6,7 @@
   <!-- The tests need a broker, so they are in the root project, which compiles these sources too. -->
   <groupId>dev.boltmem</groupId>
   <artifactId>boltmem-client</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <name>boltmem client</name>
   <description>Java client for boltmem's shared memory and transfers</description>
 

@@ -49,7 +49,7 @@ from .tensor import Tensor
 from .transfer import Transfer
 from .weights import Weights
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "ApiError",
