@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import zipfile
 
 import yaml
@@ -38,10 +39,41 @@ def test_the_jar_has_three_shims_and_no_simulator(release):
     assert libraries == {"darwin-aarch64/libboltmem.dylib", "linux-aarch64/libboltmem.so", "linux-x86-64/libboltmem.so"}
 
 
-def test_the_chart_has_the_releases_version(release):
+def test_its_two_clients_share_a_region(release, studios, tmp_path):
+    (wheel,) = release.glob("clients/*.whl")
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--no-index",
+        "--no-deps",
+        "--no-compile",
+        "--target",
+        "site",
+        wheel,
+        cwd=tmp_path,
+    )
+    caller = {"cwd": tmp_path, "env": {"BOLTMEM_URL": studios[0].url, "BOLTMEM_TOKEN": TOKEN, "PYTHONPATH": "site"}}
+    write = "import boltmem as b; r = b.connect().create(1, name='kv'); r.numpy()[:] = 42; r.keep(); print(b.__file__)"
+    assert run(sys.executable, "-c", write, **caller).startswith(str(tmp_path / "site"))
+
+    (tmp_path / "MyWorker.java").write_text("""
+        class MyWorker {
+            public static void main(String[] arguments) {
+                System.out.print(dev.boltmem.client.Broker.connect().open("kv").window().get(0));
+            }
+        }""")
+    assert run("java", "-XX:TieredStopAtLevel=1", "-cp", release / "clients/*", "MyWorker.java", **caller) == "42"
+
+
+def test_all_of_it_has_one_version(release):
+    version = release.name.removeprefix("boltmem-")
     chart = yaml.safe_load((release / "helm/Chart.yaml").read_text())
-    assert release.name == f"boltmem-{chart['appVersion']}"
-    assert chart["appVersion"] in run(release / "bin/boltmem", "--version")
+    assert (chart["version"], chart["appVersion"]) == (version, version)
+    assert version in run(release / "bin/boltmem", "--version")
+    assert f"\n## {version}\n" in (release / "CHANGELOG.md").read_text()
+    assert set(re.findall(r"boltmem[-:](\d+\.\d+\.\d+)", (release / "docs/deployment.md").read_text())) == {version}
 
 
 def test_the_manuals_links_lead_somewhere(release):
