@@ -2,7 +2,7 @@ package dev.boltmem.cache;
 
 import org.jspecify.annotations.Nullable;
 
-/** What the next broker needs to know of an entry in memory. It is part of a stored format: see docs/restarts.md. */
+/** What the next broker needs to know of an entry in memory. It is part of a stored format: see docs/protocols.md. */
 public record SavedEntry(String key, @Nullable String parent, String identity, long size, String slab, long offset) {
     static SavedEntry of(Entry entry) {
         EntryInfo info = entry.info;

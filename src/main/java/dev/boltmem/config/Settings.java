@@ -187,15 +187,13 @@ public record Settings(
     }
 
     private static List<PeerAddress> addresses(String key, List<String> given) {
-        Limits.check(
-                "Entries in " + key,
-                given.stream().filter(Settings::isSet).distinct().count(),
-                Limits.PEERS);
-        return given.stream()
+        List<PeerAddress> addresses = given.stream()
                 .filter(Settings::isSet)
                 .map(text -> PeerAddress.parse(key, text))
                 .distinct()
                 .toList();
+        Limits.check("Entries in " + key, addresses.size(), Limits.PEERS);
+        return addresses;
     }
 
     private static RdmaSettings rdma(BoltmemProperties.Rdma given) {

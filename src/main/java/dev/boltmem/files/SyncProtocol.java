@@ -4,7 +4,7 @@ import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The messages of a sync, the same over REST and between brokers. docs/rest.md describes them. */
+/** The messages of a sync, the same over REST and between brokers. docs/folders.md describes them. */
 final class SyncProtocol {
     @Schema(
             name = "SyncFile",

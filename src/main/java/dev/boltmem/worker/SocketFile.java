@@ -80,6 +80,10 @@ public final class SocketFile implements AutoCloseable {
         return folder.resolve("boltmem" + (restPort == DEFAULT_PORT ? "" : suffix) + ".sock");
     }
 
+    public static boolean isListening(Path path) throws IOException {
+        return Files.exists(path) && NativeListener.isBound(path);
+    }
+
     /** Replaces a socket that a dead broker left. With a group, its members may connect too. */
     public static SocketFile claim(Path path, @Nullable String group) throws IOException {
         checkLength(path);

@@ -6,12 +6,10 @@ import dev.boltmem.cli.command.Version;
 import dev.boltmem.cli.terminal.Streams;
 import dev.boltmem.common.Sizes;
 import dev.boltmem.concurrent.Threads;
-import dev.boltmem.platform.NativeListener;
 import dev.boltmem.platform.NativeSocket;
 import dev.boltmem.restart.keeper.KeeperStatus;
 import dev.boltmem.worker.SocketFile;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -59,7 +57,7 @@ public final class StopCommand implements Callable<Integer> {
     }
 
     private ExitCode stop(Path path) throws IOException {
-        ProcessHandle broker = Files.exists(path) && NativeListener.isBound(path) ? processAt(path) : null;
+        ProcessHandle broker = SocketFile.isListening(path) ? processAt(path) : null;
         // First, or a service's next broker could take over in between.
         Optional<KeeperStatus> released = release ? KeeperStatus.release(path) : Optional.empty();
         if (broker != null) {

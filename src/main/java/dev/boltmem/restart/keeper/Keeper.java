@@ -65,7 +65,7 @@ public final class Keeper {
     private void run() {
         try {
             exitIfDue();
-            acceptOne(CHECK_MS);
+            acceptOne();
             if (!Files.exists(path)) {
                 // A cleaner of /tmp has removed it.
                 NativeListener earlier = listener;
@@ -78,8 +78,8 @@ public final class Keeper {
         }
     }
 
-    private void acceptOne(int timeoutMs) throws IOException {
-        NativeSocket socket = listener.accept(timeoutMs);
+    private void acceptOne() throws IOException {
+        NativeSocket socket = listener.accept(CHECK_MS);
         if (socket != null && callers.tryAcquire()) {
             new Thread(() -> serve(socket), "boltmem-keeper").start();
         } else if (socket != null) {

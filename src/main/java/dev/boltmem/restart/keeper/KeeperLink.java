@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.boltmem.common.Text;
 import dev.boltmem.concurrent.Threads;
 import dev.boltmem.process.ChildJvm;
+import dev.boltmem.worker.SocketFile;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.ProtocolException;
@@ -39,7 +40,7 @@ public final class KeeperLink {
     /** Takes what a waiting keeper has, if there is one. Nothing changes there until something is put or dropped. */
     public KeeperLink(Path brokerSocket) throws IOException {
         path = KeeperStatus.pathBeside(brokerSocket);
-        keeper = KeeperStatus.isListening(path) ? takeOver() : null;
+        keeper = SocketFile.isListening(path) ? takeOver() : null;
         earlierKeeperDied = keeper == null && Files.exists(path);
     }
 
@@ -53,7 +54,7 @@ public final class KeeperLink {
             items.values().forEach(item -> item.descriptor().close());
             items.clear();
             Threads.sleep(100);
-            if (KeeperStatus.isListening(path)) {
+            if (SocketFile.isListening(path)) {
                 throw new IOException(
                         "The keeper at " + path + " refused this broker: " + Text.causeOf(exited), exited);
             }
@@ -175,7 +176,7 @@ public final class KeeperLink {
                 .start();
         try (var output = process.getInputStream()) {
             process.getOutputStream().close();
-            for (int waitedMs = 0; !KeeperStatus.isListening(path); waitedMs += POLL_MS) {
+            for (int waitedMs = 0; !SocketFile.isListening(path); waitedMs += POLL_MS) {
                 if (!process.isAlive() || waitedMs > START_MS || !Threads.sleep(POLL_MS)) {
                     String said = new String(output.readNBytes(output.available()), UTF_8);
                     throw new IOException("The keeper did not start at " + path + ": "

@@ -2,10 +2,8 @@ package dev.boltmem.restart.keeper;
 
 import dev.boltmem.common.Sizes;
 import dev.boltmem.common.Text;
-import dev.boltmem.platform.NativeListener;
 import dev.boltmem.worker.SocketFile;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -38,12 +36,8 @@ public record KeeperStatus(long pid, long bytes, long secondsLeft) {
         return call(pathBeside(brokerSocket), "release");
     }
 
-    static boolean isListening(Path path) throws IOException {
-        return Files.exists(path) && NativeListener.isBound(path);
-    }
-
     private static Optional<KeeperStatus> call(Path path, String request) throws IOException {
-        if (!isListening(path)) {
+        if (!SocketFile.isListening(path)) {
             return Optional.empty();
         }
         try (KeeperConnection keeper = KeeperConnection.open(path, request)) {

@@ -1,6 +1,7 @@
 package dev.boltmem.client;
 
 import dev.boltmem.client.SyncTarget.Piece;
+import dev.boltmem.client.internal.concurrent.Background;
 import dev.boltmem.client.internal.concurrent.Deadline;
 import dev.boltmem.client.internal.model.SourceFolder;
 import java.io.IOException;
@@ -13,9 +14,11 @@ import java.util.Objects;
 import java.util.TreeSet;
 import java.util.UUID;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
@@ -41,8 +44,6 @@ final class FolderSync {
     private final String id = UUID.randomUUID().toString();
     private final List<SyncTarget> targets = new ArrayList<>();
     private final ExecutorService pool = Executors.newFixedThreadPool(AT_ONCE);
-    // A piece's thread waits for its calls to the nodes, so those have others.
-    private final ExecutorService writers = Executors.newCachedThreadPool();
     private final AtomicLong bytesDone = new AtomicLong();
     private long bytes;
     private Deadline renewal = Deadline.after(RENEWAL);
@@ -74,7 +75,6 @@ final class FolderSync {
             return targets.stream().map(SyncTarget::result).toList();
         } finally {
             pool.shutdownNow();
-            writers.shutdown();
             targets.forEach(SyncTarget::end);
         }
     }
@@ -194,21 +194,24 @@ final class FolderSync {
         }
     }
 
+    /** A piece's thread waits for its calls to the nodes, so those cannot share its pool. */
     private void onEach(List<SyncTarget> chosen, Work<SyncTarget> work) throws IOException {
-        for (Future<?> task : submit(writers, chosen, work)) {
+        for (Future<?> task : submit(Background::run, chosen, work)) {
             while (!endsSoon(task)) {
                 // Each of its calls has a timeout.
             }
         }
     }
 
-    private static <T> List<Future<?>> submit(ExecutorService threads, List<T> items, Work<T> work) {
+    private static <T> List<Future<?>> submit(Executor threads, List<T> items, Work<T> work) {
         List<Future<?>> tasks = new ArrayList<>();
         for (T item : items) {
-            tasks.add(threads.submit(() -> {
+            FutureTask<T> task = new FutureTask<>(() -> {
                 work.on(item);
                 return item;
-            }));
+            });
+            threads.execute(task);
+            tasks.add(task);
         }
         return tasks;
     }
