@@ -129,10 +129,10 @@ class CommandsTest {
                     .satisfiesExactly(
                             row -> assertThat(row)
                                     .matches(pid + " " + ProcessName.of(pid)
-                                            + " 5 1.00MiB 1MiB \\d+s worker big, m, m:0 and 1 more"),
-                            row -> assertThat(row).matches("- - 1 1KiB - \\d+s transfer t_1 more"),
+                                            + " 5 1.05MiB 1MiB \\d+s worker big, m, m:0 and 1 more"),
+                            row -> assertThat(row).matches("- - 1 16KiB - \\d+s transfer t_1 more"),
                             row -> assertThat(row)
-                                    .startsWith("1 a\\u001b[2J.py 1 1KiB")
+                                    .startsWith("1 a\\u001b[2J.py 1 16KiB")
                                     .endsWith(" worker more"),
                             row -> assertThat(row).endsWith(" forked child more"));
             assertThat(column(2, "holds m --each")).containsExactly("m", "m:0", "m:1");
@@ -149,7 +149,7 @@ class CommandsTest {
             PrefixCache cache = broker.prefixCache(Map.of("test", "holds"), 1);
             try (CacheReservation first = cache.reserve(Bytes.random(32, 1), 1024, null);
                     CacheReservation second = cache.reserve(Bytes.random(32, 2), 1024, null)) {
-                assertThat(rows("holds")).singleElement().asString().matches(".* 2 2KiB - \\d+s worker cache");
+                assertThat(rows("holds")).singleElement().asString().matches(".* 2 32KiB - \\d+s worker cache");
             }
         }
     }

@@ -10,6 +10,8 @@ import dev.boltmem.cli.terminal.Streams;
 import dev.boltmem.cli.terminal.Table;
 import dev.boltmem.client.Broker;
 import dev.boltmem.client.JsonObject;
+import dev.boltmem.common.Sizes;
+import dev.boltmem.memory.Slab;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -57,10 +59,10 @@ public final class HoldsCommand extends BrokerCommand {
             return new Total(
                     held.getKey(),
                     holds.size(),
-                    regions.stream().mapToLong(hold -> hold.number("bytes")).sum(),
+                    regions.stream().mapToLong(HoldsCommand::memoryOf).sum(),
                     regions.stream()
                             .filter(hold -> hold.flag("deleted"))
-                            .mapToLong(hold -> hold.number("bytes"))
+                            .mapToLong(HoldsCommand::memoryOf)
                             .sum(),
                     holds.get(0).number("ageMs"),
                     regions.stream().map(HoldsCommand::nameOf).distinct().toList());
@@ -132,6 +134,11 @@ public final class HoldsCommand extends BrokerCommand {
                     holder.kind());
         }
         return table;
+    }
+
+    /** In whole pages, so that the totals match those of `status`. */
+    private static long memoryOf(JsonObject hold) {
+        return Sizes.roundUp(hold.number("bytes"), Slab.PAGE_BYTES);
     }
 
     private static String nameOf(JsonObject hold) {
