@@ -2,6 +2,7 @@ package dev.boltmem.rdma;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.boltmem.cli.InProcess;
 import dev.boltmem.testing.Eventually;
 import dev.boltmem.testing.LoggedEvents;
 import dev.boltmem.testing.TestBroker;
@@ -65,6 +66,8 @@ class ThunderboltPairingFaultTest extends TwoMacs {
         start("boltmem.rdma.max-attempts=2");
         assertThat(awaitPortState(b, "rebootNeeded")).contains("one message of 4 KiB from the peer failed");
         assertThat(fallbackReason()).contains("rebootNeeded");
+        assertThat(InProcess.run("push", "kv", "b", "--url", a.url()).expect(0).out())
+                .endsWith(" ms. The RDMA link is down; --verbose says why.\n");
         assertThat(LoggedEvents.messages()).noneMatch(message -> message.contains("is up on"));
     }
 

@@ -12,6 +12,7 @@ import dev.boltmem.client.JsonObject;
 import dev.boltmem.client.Transfer;
 import dev.boltmem.client.TransferOptions;
 import dev.boltmem.common.Sizes;
+import dev.boltmem.transfer.protocol.Fallback;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.Function;
@@ -81,14 +82,19 @@ abstract class TransferCommand extends BrokerCommand {
         }
         undo.commit();
         transfer.await();
-        print(
-                transfer.info(),
-                summary(transfer) + transfer.fallbackReason().map(this::explain).orElse(""));
+        print(transfer.info(), summary(transfer) + whyNotRdma(transfer));
     }
 
     /** Every transfer of a cluster without RDMA has a long reason, which is no news and no failure. */
-    private String explain(String fallbackReason) {
-        return verbose ? " RDMA was not used. " + fallbackReason : " RDMA was not used; --verbose says why.";
+    private String whyNotRdma(Transfer transfer) {
+        String briefly = switch (transfer.info().optionalText("fallbackKind").orElse("")) {
+            case Fallback.LINK_DOWN -> " The RDMA link is down";
+            case Fallback.LINK_FAILED -> " The RDMA link failed";
+            default -> " RDMA was not used";
+        };
+        return transfer.fallbackReason()
+                .map(reason -> briefly + (verbose ? ". " + reason : "; --verbose says why."))
+                .orElse("");
     }
 
     void followBroadcast(Function<BroadcastOptions, Broadcast> start, Undo undo) {
