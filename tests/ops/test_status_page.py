@@ -63,6 +63,9 @@ def test_a_peers_page_shows_models_their_users_and_what_the_cache_saves(browser,
         assert len([row for row in texts(browser, "#ended .row") if "llama" in row]) == 1
         shows(browser, "#ended .row", "succeeded llama studio-1 → studio-2 RDMA 24 MiB")
         shows(browser, "#cache .figures div", f"Tokens not computed again {earlier + 3000:,}")
+        from_peers = sum(server.get("/cache")["hits"]["peer"] for server in studios)
+        assert from_peers > 0
+        shows(browser, "#cache .figures div", f"Found on a peer {from_peers}")
         shows(browser, "#cache tr", "studio-1", "2 MiB of 64 MiB, 2 entries", "2 MiB of 128 MiB, 2 entries")
         shows(browser, "#cache tr", "studio-2", "1 MiB of 64 MiB, 1 entry")
         click(browser, "#cache summary")

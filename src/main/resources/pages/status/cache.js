@@ -66,15 +66,13 @@ export function drawCache({ answered }) {
     return note(prose("Nothing yet. A prompt that `boltmem-mlx-server` has computed is kept here, so that no node computes it again."));
   }
   const hits = Object.fromEntries(totals(caches, "hits"));
-  const found = hits.memory + hits.disk + hits.peer;
-  const share = (part) => found > 0 && `${Math.round((100 * part) / found)}%`;
   return [
     terms("figures", {
       "Tokens not computed again": number(total("tokensSaved")),
       Lookups: number(total("lookups")),
-      "Of hits, from memory": share(hits.memory),
-      "From disk": total("diskLimitBytes") > 0 && share(hits.disk),
-      "From a peer": (caches.length > 1 || hits.peer > 0) && share(hits.peer),
+      "Entries found in memory": number(hits.memory),
+      "Found on disk": total("diskLimitBytes") > 0 && number(hits.disk),
+      "Found on a peer": (caches.length > 1 || hits.peer > 0) && number(hits.peer),
     }),
     html("div", {}, folded("caches", caches, 16, (shown) => table(["Node", "Tokens saved", "In memory", "On disk"], shown.map(nodeRow)))),
     onRequest("Why it does not save more", html("div", { class: "counts" }, reasons(caches)), note("Each node counts from its broker's start.")),

@@ -36,6 +36,12 @@ export const badge = (text, tone = "note") => html("span", { class: `badge ${ton
  */
 export const prose = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? html("code", {}, part) : part));
 
+/**
+ * Keeps a line from breaking at the hyphen in a name.
+ * @type {(text: string) => Content}
+ */
+export const wholeWords = (text) => text.split(/( )/).map((word) => (word.includes("-") ? html("span", { class: "word" }, word) : word));
+
 /** @type {(title: string, ...content: Content[]) => Element} */
 export const onRequest = (title, ...content) => html("details", { class: "more" }, html("summary", {}, title), content);
 
@@ -85,15 +91,21 @@ export function folded(name, items, few, draw) {
 }
 
 /**
+ * Whether a bar would show a part. Pages are whole, so a model leaves a sliver that is not worth a colour.
+ * @type {(size: number, total: number) => boolean}
+ */
+export const isSeen = (size, total) => size > total / 1000;
+
+/**
  * A bar of parts in a row, each named by its class.
  * @type {(total: number, parts: Record<string, number>) => Element}
  */
 export function bar(total, parts) {
   const part = ([name, size]) => html("span", { class: name, style: `width: ${(100 * size) / total}%` });
-  return html("span", { class: "bar", "aria-hidden": true }, Object.entries(parts).filter(([, size]) => size > 0).map(part));
+  return html("span", { class: "bar", "aria-hidden": true }, Object.entries(parts).filter(([, size]) => isSeen(size, total)).map(part));
 }
 
-/** @type {(byClass: Record<string, string>) => Element} */
+/** @type {(byClass: Record<string, string | false>) => Element} */
 export function legend(byClass) {
-  return html("p", { class: "legend" }, Object.entries(byClass).map(([name, text]) => html("span", { class: name }, text)));
+  return html("p", { class: "legend" }, Object.entries(byClass).map(([name, text]) => text && html("span", { class: name }, text)));
 }

@@ -1,10 +1,11 @@
 // The first question: is the cluster well, and if not, what is there to do?
 /** @import { Cluster, Content, Member, Problem, Reply } from "./types.js" */
 import { isMac, linksAt, otherEnd } from "./cluster.js";
-import { badge, bar, folded, html, legend, note, onRequest, prose, small, table } from "./elements.js";
+import { badge, bar, folded, html, isSeen, legend, note, onRequest, prose, small, table, wholeWords } from "./elements.js";
 import { bytes, count, duration, inWords, sum } from "./format.js";
 import { drawTopology } from "./topology.js";
 
+const PARTS = { model: "models", live: "other regions", draining: "deleted, but held", cached: "cache" };
 const STATES = { up: ["up", "good"], older: ["up", "good"], silent: ["not answering", "warning"], down: ["down", "fault"] };
 
 /** @type {(cluster: Cluster, problems: Problem[]) => {tone: string, text: string}} */
@@ -16,8 +17,8 @@ export function verdictOf({ nodes, self }, problems) {
   return { tone: "good", text: { 1: `${self} is well`, 2: "Both nodes are well" }[nodes.length] ?? `All ${nodes.length} nodes are well` };
 }
 
-/** @type {(cluster: Cluster) => string} */
-function howJoined({ nodes, links }) {
+/** @type {(cluster: Cluster, isWell: boolean) => string} */
+function howJoined({ nodes, links }, isWell) {
   if (nodes.length === 1) {
     const transport = nodes[0].summary.ports.length > 0 ? "RDMA or TCP" : "TCP";
     const adding = nodes[0].summary.acceptsPeers ? "A broker with the same cluster secret can join it" : "To add a machine, run `boltmem init` here and `boltmem join` there";
@@ -25,7 +26,8 @@ function howJoined({ nodes, links }) {
   }
   const up = nodes.filter(({ state }) => state === "up" || state === "older").length;
   const transports = [...new Set(links.filter(({ state }) => state === "up").map(({ transport }) => transport.toUpperCase()))].sort();
-  return `${up} of ${nodes.length} nodes ${up === 1 ? "is up" : "are up"}${up > 1 && transports.length > 0 ? `, joined by ${inWords(transports)}` : ""}.`;
+  const joined = up > 1 && transports.length > 0 ? `They are joined by ${inWords(transports)}.` : "";
+  return isWell ? joined : `${up} of ${nodes.length} nodes ${up === 1 ? "is" : "are"} up. ${joined}`;
 }
 
 /** @type {(problem: Problem) => Element} */
@@ -55,16 +57,17 @@ function nameCell({ node, state, summary }, self) {
   ];
 }
 
-/** @type {(summary: Reply, models: Reply[]) => Content} */
-function memoryCell({ capacityBytes, usedBytes, drainingBytes, cache }, models) {
+/** @type {(summary: Reply, models: Reply[]) => Record<string, number>} */
+function memoryParts({ usedBytes, drainingBytes, cache }, models) {
   const live = usedBytes - drainingBytes;
   // The two come from separate answers, so a model may be counted that has gone.
   const model = Math.min(live, sum(models, (each) => each.bytes));
-  return [
-    bar(capacityBytes, { model, live: live - model, draining: drainingBytes, cached: cache.bytes }),
-    `${bytes(usedBytes)} of ${bytes(capacityBytes)}`,
-    cache.bytes > 0 && small(`and ${bytes(cache.bytes)} of cache`),
-  ];
+  return { model, live: live - model, draining: drainingBytes, cached: cache.bytes };
+}
+
+/** @type {(summary: Reply, parts: Record<string, number>) => Content} */
+function memoryCell({ capacityBytes, usedBytes, cache }, parts) {
+  return [bar(capacityBytes, parts), `${bytes(usedBytes)} of ${bytes(capacityBytes)}`, cache.bytes > 0 && small(`and ${bytes(cache.bytes)} of cache`)];
 }
 
 /** @type {(cluster: Cluster, node: string) => Content} */
@@ -73,7 +76,7 @@ function linksCell(cluster, node) {
   const over = (transport) => new Set(up.filter((link) => link.transport === transport).map((link) => otherEnd(link, node)));
   const rdma = over("rdma");
   const tcp = [...over("tcp")].filter((peer) => !rdma.has(peer));
-  const line = (name, peers) => peers.length > 0 && html("div", {}, `${name} to ${inWords(peers.sort(), 3)}`);
+  const line = (name, peers) => peers.length > 0 && html("div", {}, wholeWords(`${name} to ${inWords(peers.sort(), 3)}`));
   return up.length > 0 ? [line("RDMA", [...rdma]), line("TCP", tcp)] : "None";
 }
 
@@ -88,19 +91,20 @@ function keeperCell({ restart }) {
 /** @type {(cluster: Cluster, models: Reply[]) => Content} */
 function nodeTable(cluster, models) {
   const modelsOn = Map.groupBy(models, ({ node }) => node);
+  const parts = new Map(cluster.answered.map(({ node, summary }) => [node, memoryParts(summary, modelsOn.get(node) ?? [])]));
+  const isDrawn = (part) => cluster.answered.some(({ node, summary }) => isSeen(parts.get(node)[part], summary.capacityBytes));
   const row = (member) => ({
     key: member.node,
     cells: [
       nameCell(member, cluster.self),
-      member.summary && memoryCell(member.summary, modelsOn.get(member.node) ?? []),
+      member.summary && memoryCell(member.summary, parts.get(member.node)),
       linksCell(cluster, member.node),
       member.summary && keeperCell(member.summary),
     ],
   });
   return [
     folded("nodes", cluster.nodes, 16, (shown) => table(["Node", "Memory", "Links", "Keeper"], shown.map(row))),
-    cluster.answered.some(({ summary }) => summary.usedBytes + summary.cache.bytes > 0) &&
-      legend({ model: "models", live: "other regions", draining: "deleted, but held", cached: "cache" }),
+    legend(Object.fromEntries(Object.entries(PARTS).filter(([part]) => isDrawn(part)))),
   ];
 }
 
@@ -109,7 +113,7 @@ export function drawHealth(cluster, models, problems) {
   const { tone, text } = verdictOf(cluster, problems);
   return [
     html("h2", { id: "verdict", class: tone }, text),
-    html("p", { id: "joined", class: "note" }, prose(howJoined(cluster))),
+    html("p", { id: "joined", class: "note" }, prose(howJoined(cluster, tone === "good"))),
     html("div", {}, folded("problems", problems, 8, (shown) => html("ul", { id: "problems" }, shown.map(problemItem)))),
     html("div", { class: "beside" }, html("div", { id: "nodes" }, nodeTable(cluster, models)), cluster.nodes.length > 1 && drawTopology(cluster)),
   ];

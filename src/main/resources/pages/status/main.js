@@ -23,8 +23,10 @@ let cluster = null;
 let answeredAt = 0;
 /** @type {Error | null} Why the last question had no answer. */
 let failure = null;
-/** @type {Reply | Error | null} */
+/** @type {Reply | null} */
 let listing = null;
+/** @type {Error | null} */
+let listingFailure = null;
 
 function drawStaleness() {
   const since = cluster && `This page is out of date. It shows ${clockTime(answeredAt)}, ${duration(Date.now() - answeredAt)} ago. `;
@@ -45,7 +47,7 @@ function draw() {
   document.title = `${tone === "good" ? "" : `${text} · `}boltmem ${cluster.self}`;
   update("self", [html("span", {}, cluster.self), html("a", { href: "#" }, badge(tone === "good" ? "Well" : text, tone))]);
   update("health", drawHealth(cluster, models, problems));
-  update("models", drawModels(cluster, listing));
+  update("models", drawModels(cluster, listing, listingFailure));
   update("cache", drawCache(cluster));
   update("transfers", drawTransfers(cluster));
   drawDetail(cluster);
@@ -57,7 +59,7 @@ const refreshModels = repeating({
   wanted: () => cluster !== null && failure === null && !document.hidden,
   ask: () => get("models", MODELS_TIMEOUT_MS),
   take(answer) {
-    listing = answer;
+    [listing, listingFailure] = answer instanceof Error ? [listing, answer] : [answer, null];
     draw();
   },
 });

@@ -33,7 +33,7 @@ function copyItem({ name, node, state, bytes: size, preparedFor }, uses) {
 
 /**
  * Between two of a broadcast's parts, the broker lists a model as partial, though nothing is wrong.
- * @type {(cluster: Cluster, listing: Reply | Error | null) => Reply[]}
+ * @type {(cluster: Cluster, listing: Reply | null) => Reply[]}
  */
 export function modelsOf({ answered }, listing) {
   const running = answered.flatMap(({ summary }) => summary.broadcasts).filter(({ state }) => state === "running");
@@ -43,10 +43,10 @@ export function modelsOf({ answered }, listing) {
   );
 }
 
-/** @type {(cluster: Cluster, listing: Reply | Error | null) => Content} */
-export function drawModels(cluster, listing) {
-  if (listing === null || listing instanceof Error) {
-    return note(listing === null ? "Asking the nodes…" : `The models cannot be listed. ${listing.message}`);
+/** @type {(cluster: Cluster, listing: Reply | null, failure: Error | null) => Content} */
+export function drawModels(cluster, listing, failure) {
+  if (listing === null) {
+    return note(failure ? `The models cannot be listed. ${failure.message}` : "Asking the nodes…");
   }
   const usesOn = new Map(cluster.answered.map(({ node, summary }) => [node, Map.groupBy(summary.modelUses, ({ model }) => model)]));
   const usesOf = ({ node, name }) => (usesOn.has(node) ? (usesOn.get(node).get(name) ?? []) : null);
@@ -66,6 +66,7 @@ export function drawModels(cluster, listing) {
     );
   };
   return [
+    failure && html("p", { "data-key": "out of date" }, badge("out of date", "fault"), ` ${failure.message}`),
     models.length > 0 ? folded("models", models, 10, (shown) => shown.map(article)) : firstSteps(),
     unknown.length > 0 && note(`The models of ${inWords(unknown)} are not known.`),
   ];

@@ -63,15 +63,17 @@ export function drawTopology({ nodes, links }) {
   const heights = [...at.values()].map(({ y }) => y);
   const [top, bottom] = [Math.min(...heights) - NODE_HEIGHT, Math.max(...heights) + NODE_HEIGHT];
   const pairs = Map.groupBy(links, ({ from, to }) => [from, to].sort().join(" "));
+  const paths = [...pairs.values()].flatMap((siblings) => curves(siblings, at));
+  const has = (selector) => paths.some((path) => path.matches(selector));
   return html(
     "figure",
     { id: "topology" },
     svg(
       "svg",
       { viewBox: `${-WIDTH / 2} ${top} ${WIDTH} ${bottom - top}`, role: "img", "aria-label": "The nodes and their links" },
-      [...pairs.values()].map((siblings) => curves(siblings, at)),
+      paths,
       nodes.map((member) => box(member, at.get(member.node))),
     ),
-    legend({ rdma: "RDMA", tcp: "TCP", broken: "down" }),
+    legend({ rdma: has(".rdma") && "RDMA", tcp: has(".tcp") && "TCP", broken: has(":not([data-state=up])") && "not up" }),
   );
 }

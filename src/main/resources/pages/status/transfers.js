@@ -1,6 +1,6 @@
 // The fourth question: what is moving now? A model moves as a broadcast, which gets one row and not one for each chunk.
 /** @import { Cluster, Content, Reply } from "./types.js" */
-import { badge, bar, folded, html, note, prose, row, small } from "./elements.js";
+import { badge, bar, folded, html, note, prose, row, small, wholeWords } from "./elements.js";
 import { bytes, clockTime, duration, inWords, number, sum } from "./format.js";
 
 /**
@@ -69,7 +69,7 @@ function moveRow({ reply, state, name, route, legs, facts }) {
     {
       state: badge(state, TONES[state]),
       name,
-      route,
+      route: wholeWords(route),
       transport: [distinct(({ transport }) => TRANSPORTS[transport]).sort().join(", "), distinct(({ fallbackKind }) => FALLBACKS[fallbackKind]).map((why) => small(why))],
       size: state === "running" ? [bar(reply.bytes, { live: done }), `${bytes(done)} of ${bytes(reply.bytes)}`] : reply.bytes > 0 && bytes(reply.bytes),
       rate: hasRate && `${bytes((1000 * bytesDone) / durationMs)}/s`,
