@@ -74,7 +74,7 @@ export function drawCache({ answered }) {
       "Found on disk": total("diskLimitBytes") > 0 && number(hits.disk),
       "Found on a peer": (caches.length > 1 || hits.peer > 0) && number(hits.peer),
     }),
-    html("div", {}, folded("caches", caches, 16, (shown) => table(["Node", "Tokens saved", "In memory", "On disk"], shown.map(nodeRow)))),
+    html("div", {}, folded("caches", caches, 6, (shown) => table(["Node", "Tokens saved", "In memory", "On disk"], shown.map(nodeRow)))),
     onRequest("Why it does not save more", html("div", { class: "counts" }, reasons(caches)), note("Each node counts from its broker's start.")),
   ];
 }

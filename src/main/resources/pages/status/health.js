@@ -76,7 +76,7 @@ function linksCell(cluster, node) {
   const over = (transport) => new Set(up.filter((link) => link.transport === transport).map((link) => otherEnd(link, node)));
   const rdma = over("rdma");
   const tcp = [...over("tcp")].filter((peer) => !rdma.has(peer));
-  const line = (name, peers) => peers.length > 0 && html("div", {}, wholeWords(`${name} to ${inWords(peers.sort(), 3)}`));
+  const line = (name, peers) => peers.length > 0 && html("div", {}, wholeWords(`${name} to ${peers.length > 3 ? `${peers.length} nodes` : inWords(peers.sort())}`));
   return up.length > 0 ? [line("RDMA", [...rdma]), line("TCP", tcp)] : "None";
 }
 
