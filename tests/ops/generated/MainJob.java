@@ -50,7 +50,7 @@ class MainJob {
         node.listPeers();
         node.getTopology();
         node.listSlabs();
-        regions.listRegions(null, null, null);
+        regions.listRegions(null, null, null, null, null, null);
     }
 
     private static ApiClient client(String url, String token) {
