@@ -28,7 +28,8 @@ def macs(tmp_path):
                 "boltmem.capacity": "256MB",
                 "boltmem.rdma.library": simulated[-1].library,
                 "boltmem.rdma.quiet-time": f"{QUIET_MS}ms",
-                "boltmem.rdma.max-attempts": 2,
+                "boltmem.rdma.max-attempts": 3,
+                "boltmem.rdma.stall-timeout": "60s",
                 "boltmem.gpu.framework-root": apple,
                 "boltmem.restart.keep-regions": end == 1,
             }
@@ -85,6 +86,8 @@ def queued_and_failed(browser, macs):
     click(browser, f"[data-key='{behind['id']}'] summary")
     shows(browser, "#moving .facts", f"Id {behind['id']}", "To kv-copy on studio-1", f"Queued behind {ahead['id']}")
     macs.simulated[1].set_fault(PORT, "throttle rate=16000000")
+    eventually(lambda: macs.second.get(f"/transfers/{ahead['id']}")["bytesDone"], "the first batch")
+    macs.simulated[1].set_fault(PORT, "throttle rate=1000")
     shows(browser, "#moving .row", "running", "MiB of 64 MiB", "MiB/s")
     # Cancelling one fails those behind it.
     last = push(macs, source, "kv-copy")
