@@ -16,6 +16,7 @@ import dev.boltmem.peer.PeerService;
 import dev.boltmem.peer.Peers;
 import dev.boltmem.region.Regions;
 import dev.boltmem.region.Waits;
+import dev.boltmem.transfer.protocol.Excerpt;
 import dev.boltmem.transfer.protocol.Lease;
 import dev.boltmem.transfer.protocol.Order;
 import dev.boltmem.transfer.protocol.Report;
@@ -137,7 +138,7 @@ public final class Transfers implements AutoCloseable {
             throw shuttingDown();
         }
         Lease lease = runner != null && peers.isSelf(order.source().node())
-                ? leases.open(runner, order.source().region(), order.id())
+                ? leases.open(runner, order.source().region(), order.id(), Excerpt.spanFor(order, runner))
                 : null;
         Runnable closeLease = lease == null ? () -> {} : () -> leases.close(lease.number());
         Order leased = lease == null ? order : order.withLease(lease);
@@ -175,8 +176,9 @@ public final class Transfers implements AutoCloseable {
         if (transfer.runner == null) {
             return receiver.accept(order, null, transfer::update);
         }
-        // Until the peer has read them, the segments wait here as text.
-        long textBytes = 2 * Receiver.segmentBytes(order);
+        // Until the peer has read them, the segments and the lease wait here as text.
+        Lease lease = order.source().lease();
+        long textBytes = 2 * (Receiver.segmentBytes(order) + (lease == null ? 0 : lease.heapBytes()));
         queue.take(textBytes);
         Rpc rpc = transfer.runner.rpc();
         CompletableFuture<Report> answer =

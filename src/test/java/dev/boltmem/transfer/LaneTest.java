@@ -11,6 +11,7 @@ import dev.boltmem.link.Transport;
 import dev.boltmem.peer.Peer;
 import dev.boltmem.testing.Eventually;
 import dev.boltmem.testing.TestBroker;
+import dev.boltmem.transfer.protocol.Excerpt;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.AfterAll;
@@ -23,6 +24,9 @@ import org.junit.jupiter.api.TestInstance;
 /** Transfers to one region run side by side, over a link whose batches the test settles in any order. */
 @TestInstance(PER_CLASS)
 class LaneTest {
+    /** Too long to travel with its order. */
+    private static final int BATCH = Excerpt.MAX_BYTES + 1;
+
     private final TestBroker a = TestBroker.start("a");
     private final TestBroker b = TestBroker.start("b", TestBroker.peersSetting(a));
     private final List<Batch> asked = new CopyOnWriteArrayList<>();
@@ -45,7 +49,7 @@ class LaneTest {
 
         @Override
         public BatchLimit batchLimit() {
-            return new BatchLimit(100, 100);
+            return new BatchLimit(BATCH, 100);
         }
 
         @Override
@@ -69,8 +73,8 @@ class LaneTest {
 
     @BeforeEach
     void makeRegions() {
-        a.create("kv", 1000);
-        b.create("kv", 1000);
+        a.create("kv", 10 * BATCH);
+        b.create("kv", 10 * BATCH);
     }
 
     @AfterEach
@@ -114,8 +118,8 @@ class LaneTest {
 
     @Test
     void aLayerThatArrivesEarlyIsSignalledInItsTurn() {
-        layer(0, 100, "'signal': 1");
-        String second = layer(100, 100, "'signal': 2, 'seal': true");
+        layer(0, BATCH, "'signal': 1");
+        String second = layer(BATCH, BATCH, "'signal': 2, 'seal': true");
         batch(1).succeed();
         assertThat(stateAfterAMoment(second)).isEqualTo("running");
         assertThat(signal()).isZero();
@@ -126,11 +130,36 @@ class LaneTest {
     }
 
     @Test
+    void aSmallTransferNeedsNoBatchAndStillWaitsForItsTurn() {
+        a.put("/regions/kv/data", new byte[] {7}).expect(204);
+        layer(0, BATCH, "'signal': 1");
+        String small = layer(0, 1, "'signal': 2");
+        assertThat(stateAfterAMoment(small)).isEqualTo("running");
+        assertThat(b.read("kv")[0]).isZero();
+
+        batch(0).succeed();
+        assertThat(endOf(small)).isEqualTo("succeeded");
+        assertThat(b.read("kv")[0]).isEqualTo((byte) 7);
+        assertThat(signal()).isEqualTo(2);
+        assertThat(asked).hasSize(1);
+    }
+
+    @Test
+    void aSmallTransferBehindAFailureWritesNothing() {
+        a.put("/regions/kv/data", new byte[] {7}).expect(204);
+        layer(0, BATCH, "'timeoutMs': 60000");
+        String small = layer(0, 1, "'timeoutMs': 60000");
+        batch(0).fail(lastingFailure());
+        assertThat(endOf(small)).isEqualTo("failed");
+        assertThat(b.read("kv")[0]).isZero();
+    }
+
+    @Test
     void aLaterLayerTakesNoTurnFromAnEarlierOne() {
-        layer(0, 500, "'signal': 1");
-        String second = layer(500, 100, "'signal': 2");
+        layer(0, 5 * BATCH, "'signal': 1");
+        String second = layer(5 * BATCH, BATCH, "'signal': 2");
         for (int number = 0; number < 6; number++) {
-            assertThat(batch(number).sourceOffset(0)).isEqualTo(100L * number);
+            assertThat(batch(number).sourceOffset(0)).isEqualTo((long) BATCH * number);
             batch(number).succeed();
         }
         assertThat(endOf(second)).isEqualTo("succeeded");
@@ -138,9 +167,9 @@ class LaneTest {
 
     @Test
     void aTransferThatWritesAByteOfAnyOneAheadWaitsForIt() {
-        layer(0, 100, "'signal': 1");
-        layer(500, 100, "'signal': 2");
-        String third = layer(99, 100, "'signal': 3");
+        layer(0, BATCH, "'signal': 1");
+        layer(5 * BATCH, BATCH, "'signal': 2");
+        String third = layer(BATCH - 1, BATCH, "'signal': 3");
         batch(1).succeed();
         assertThat(stateAfterAMoment(third)).isEqualTo("running");
         assertThat(asked).hasSize(2);
@@ -152,8 +181,8 @@ class LaneTest {
 
     @Test
     void nothingIsWrittenBehindASeal() {
-        String sealing = layer(0, 100, "'seal': true");
-        String late = layer(100, 100, "'timeoutMs': 60000");
+        String sealing = layer(0, BATCH, "'seal': true");
+        String late = layer(BATCH, BATCH, "'timeoutMs': 60000");
         batch(0).succeed();
         assertThat(endOf(sealing)).isEqualTo("succeeded");
         assertThat(a.awaitTransfer(late).at("/error/code").asString()).isEqualTo("region_sealed");
@@ -162,9 +191,9 @@ class LaneTest {
 
     @Test
     void aFailureEndsThoseBehindItOnlyWhenNoneOfTheirBytesCanLand() {
-        String first = layer(0, 100, "'signal': 1");
-        String second = layer(100, 100, "'signal': 2");
-        String third = layer(200, 100, "'signal': 3");
+        String first = layer(0, BATCH, "'signal': 1");
+        String second = layer(BATCH, BATCH, "'signal': 2");
+        String third = layer(2 * BATCH, BATCH, "'signal': 3");
         batch(2).succeed();
         batch(0).fail(lastingFailure());
         assertThat(batch(1).unwanted()).succeedsWithin(Eventually.PATIENCE);
@@ -178,8 +207,8 @@ class LaneTest {
 
     @Test
     void aFailureSparesThoseAheadOfIt() {
-        String first = layer(0, 100, "'signal': 1");
-        String second = layer(100, 100, "'signal': 2");
+        String first = layer(0, BATCH, "'signal': 1");
+        String second = layer(BATCH, BATCH, "'signal': 2");
         batch(1).fail(lastingFailure());
         assertThat(stateAfterAMoment(first)).isEqualTo("running");
 
@@ -191,8 +220,8 @@ class LaneTest {
 
     @Test
     void aCancelDoesNotWaitForThoseAhead() {
-        String first = layer(0, 100, "'timeoutMs': 600000");
-        String second = layer(100, 100, "'timeoutMs': 600000");
+        String first = layer(0, BATCH, "'timeoutMs': 600000");
+        String second = layer(BATCH, BATCH, "'timeoutMs': 600000");
         batch(1).succeed();
         assertThat(a.delete("/transfers/" + second).json().get("state").asString())
                 .isEqualTo("cancelled");

@@ -97,11 +97,11 @@ class TransferFailureTest {
 
     @Test
     void aDamagedRequestDoesNotBringOtherBytes() {
-        b.create("kv", 1000);
+        b.create("kv", 20_000);
         path.damageOnce(ByteBuffer.allocate(8).putLong(123_456).array());
-        a.transfer(push("", ", 'segments': [[123456, 0, 1000]]")).expect(200);
+        a.transfer(push("", ", 'segments': [[123456, 0, 20000]]")).expect(200);
         assertThat(path.hasDamaged()).isTrue();
-        Bytes.assertSame(b.read("kv"), Arrays.copyOfRange(bytes, 123_456, 124_456));
+        Bytes.assertSame(b.read("kv"), Arrays.copyOfRange(bytes, 123_456, 143_456));
     }
 
     @Test
@@ -112,6 +112,36 @@ class TransferFailureTest {
         path.damageLongMessage();
         a.transfer(push("", ", 'segments': " + segments)).problem(502, "peer_unavailable");
         Bytes.assertSame(b.read("kv"), new byte[1000]);
+    }
+
+    @Test
+    void upTo16KiBTravelWithThePushOrPullAndNeedNoStream() {
+        b.create("kv", 16_384);
+        path.damage(Integer.MAX_VALUE);
+        String swapped = ", 'segments': [[100, 8192, 8192], [8292, 0, 8192]]";
+        Reply pushed = a.post("/transfers", push("", swapped)).expect(200);
+        assertThat(pushed.json().get("transport").asString()).isEqualTo("tcp");
+        assertThat(pushed.json().get("bytesDone").asInt()).isEqualTo(16_384);
+        byte[] expected = ByteBuffer.allocate(16_384)
+                .put(bytes, 8292, 8192)
+                .put(bytes, 100, 8192)
+                .array();
+        Bytes.assertSame(b.read("kv"), expected);
+
+        a.transfer("{'source': {'node': 'b', 'region': 'kv'}, 'destination': {'region': 'back', 'create': true},"
+                        + " 'seal': true}")
+                .expect(200);
+        Bytes.assertSame(a.read("back"), expected);
+
+        a.transfer(push("", swapped.replace("8292", "8293"))).problem(502, "checksum_mismatch");
+    }
+
+    @Test
+    void bytesThatTravelWithADamagedPushAreNotWritten() {
+        b.create("kv", 8192);
+        path.damageLongMessage();
+        a.transfer(push("", ", 'segments': [[0, 0, 8192]]")).problem(502, "peer_unavailable");
+        Bytes.assertSame(b.read("kv"), new byte[8192]);
     }
 
     @Test

@@ -11,7 +11,8 @@ public record Lease(
         String regionId,
         @Nullable String regionName,
         Description description,
-        @Nullable Boolean sealed) {
+        @Nullable Boolean sealed,
+        @Nullable Excerpt excerpt) {
     /** A destination may be made from what a peer says here. If that is wrong, the fault is the peer's. */
     public Lease {
         Problem.required("description", description);
@@ -19,5 +20,10 @@ public record Lease(
         if (regionName != null) {
             NewRegion.checkName(regionName);
         }
+    }
+
+    /** What a peer's lease takes here beyond its record. */
+    public long heapBytes() {
+        return description.heapBytes() + (excerpt == null ? 0 : excerpt.bytes().length);
     }
 }

@@ -13,11 +13,7 @@ public final class TransferProtocol {
 
     /** Brokers of the first release leave {@code codePoints} out, and measure labels in UTF-16 units. */
     public record OpenSource(
-            String transfer, String region, @Nullable Boolean codePoints) {
-        public OpenSource(String transfer, String region) {
-            this(transfer, region, true);
-        }
-    }
+            String transfer, String region, @Nullable Boolean codePoints, Excerpt.@Nullable Span excerpt) {}
 
     public record LeaseRef(long number) {}
 

@@ -4,9 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.boltmem.common.Code;
 import dev.boltmem.common.Problem;
+import dev.boltmem.link.Transport;
 import dev.boltmem.peer.Peer;
 import dev.boltmem.region.Hold;
 import dev.boltmem.region.Region;
+import dev.boltmem.transfer.protocol.Excerpt;
 import dev.boltmem.transfer.protocol.Lease;
 import dev.boltmem.transfer.protocol.Order;
 import dev.boltmem.transfer.protocol.Report;
@@ -109,6 +111,12 @@ public final class Inbound {
                 clock);
         if (readsItsDestination() && resolved.segments().readsWhatItWrites()) {
             flow.keepWhole();
+        }
+        Excerpt excerpt = resolved.lease().excerpt();
+        if (excerpt != null
+                && resolved.route().transport() == Transport.TCP
+                && excerpt.copyTo(resolved.destination(), resolved.segments())) {
+            flow.markCopied();
         }
         stage = Stage.MOVING;
         return flow;

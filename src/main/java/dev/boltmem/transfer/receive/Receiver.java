@@ -85,12 +85,19 @@ public final class Receiver implements PeerService, AutoCloseable {
         peer.whenEnded(problem -> stopAll(problem, transfer -> peer.equals(transfer.origin)));
     }
 
-    /** Completes once the transfer has its place in its lane. Later reports, and the last, go to the callback. Throws if the queue is full. */
+    /**
+     * Completes with the first report, once the transfer has its place in its lane. Later ones go to the callback.
+     * Throws if the queue is full.
+     */
     public CompletableFuture<Report> accept(Order order, @Nullable Peer origin, Consumer<Report> reports) {
         long heapBytes = RECORD_BYTES + segmentBytes(order);
         queue.take(heapBytes);
         CompletableFuture<Report> accepted = new CompletableFuture<>();
-        Inbound transfer = new Inbound(order, origin, reports);
+        Inbound transfer = new Inbound(order, origin, report -> {
+            if (!accepted.complete(report)) {
+                reports.accept(report);
+            }
+        });
         serial.execute(() -> {
             if (byId.size() >= Limits.RUNNING_TRANSFERS || byId.putIfAbsent(order.id(), transfer) != null) {
                 queue.giveBack(heapBytes);
@@ -118,9 +125,8 @@ public final class Receiver implements PeerService, AutoCloseable {
         return order.segments() == null ? 0 : (long) Long.BYTES * order.segments().length;
     }
 
-    /** A peer's lease comes with a copy of its region's labels. */
-    private static long labelBytes(Inbound.Plan plan) {
-        return plan.sourcePeer() == null ? 0 : plan.lease().description().heapBytes();
+    private static long leaseBytes(Inbound.Plan plan) {
+        return plan.sourcePeer() == null ? 0 : plan.lease().heapBytes();
     }
 
     private void enqueue(Inbound transfer, Inbound.Plan plan, CompletableFuture<Report> accepted) {
@@ -129,7 +135,7 @@ public final class Receiver implements PeerService, AutoCloseable {
         // Whole copies share this node's lane, whoever asked for them, or one's writes would spoil the other's seal.
         boolean shares = transfer.order.copiesSealed(plan.lease()) && transfer.order.seal() && !lanes.containsKey(lane);
         transfer.prepare(plan, shares ? new Lane.Key(null, destinationId) : lane);
-        queue.overdraw(labelBytes(plan));
+        queue.overdraw(leaseBytes(plan));
         Region destination = transfer.destination();
         Long makersSignal = plan.madeDestination() ? signalOf(transfer) : null;
         String original = transfer.order.destination().replicaOf();
@@ -148,7 +154,8 @@ public final class Receiver implements PeerService, AutoCloseable {
             failFrom(transfer);
         }
         advance(transfer.lane());
-        accepted.complete(queued);
+        // After the tasks that this one has begun, so that a transfer which needs no batch is answered with its end.
+        serial.execute(() -> accepted.complete(queued));
     }
 
     private void stopIfUnusable(Inbound transfer, Region destination) {
@@ -330,7 +337,7 @@ public final class Receiver implements PeerService, AutoCloseable {
         byId.remove(transfer.order.id());
         requireNonNull(destinationWatches.remove(transfer)).run();
         Inbound.Plan plan = transfer.plan();
-        queue.giveBack(RECORD_BYTES + segmentBytes(transfer.order) + labelBytes(plan));
+        queue.giveBack(RECORD_BYTES + segmentBytes(transfer.order) + leaseBytes(plan));
         plan.destination().close();
         resolver.closeLease(transfer.order, plan.sourcePeer(), plan.lease());
     }

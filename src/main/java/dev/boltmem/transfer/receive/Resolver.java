@@ -14,6 +14,7 @@ import dev.boltmem.region.Holder;
 import dev.boltmem.region.NewRegion;
 import dev.boltmem.region.Region;
 import dev.boltmem.region.Regions;
+import dev.boltmem.transfer.protocol.Excerpt;
 import dev.boltmem.transfer.protocol.Lease;
 import dev.boltmem.transfer.protocol.Order;
 import dev.boltmem.transfer.protocol.Segments;
@@ -62,15 +63,15 @@ public final class Resolver implements AutoCloseable {
             return CompletableFuture.completedFuture(source.lease());
         }
         if (sourcePeer == null) {
-            return CompletableFuture.completedFuture(leases.open(null, source.region(), order.id()));
+            return CompletableFuture.completedFuture(leases.open(null, source.region(), order.id(), null));
         }
         return askForLease(order, sourcePeer);
     }
 
     /** The transfer's timeout holds here too. A lease that comes after it is given back. */
     private CompletableFuture<Lease> askForLease(Order order, Peer sourcePeer) {
-        TransferProtocol.OpenSource request =
-                new TransferProtocol.OpenSource(order.id(), order.source().region());
+        TransferProtocol.OpenSource request = new TransferProtocol.OpenSource(
+                order.id(), order.source().region(), true, Excerpt.spanFor(order, sourcePeer));
         CompletableFuture<Lease> inTime = new CompletableFuture<>();
         Futures.then(
                 sourcePeer.rpc().call(TransferProtocol.OPEN_SOURCE, request, TransferProtocol.ANSWER_TIMEOUT_MS),

@@ -33,6 +33,7 @@ final class Dispatcher {
         // At the front, so that a small transfer waits for no more than the batches already in flight.
         turns.addFirst(flow);
         reroute(flow);
+        endIfOver(flow);
         pump();
     }
 

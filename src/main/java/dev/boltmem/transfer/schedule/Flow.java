@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
+import dev.boltmem.common.Sizes;
 import dev.boltmem.link.Batch;
 import dev.boltmem.link.Link;
 import dev.boltmem.link.Transport;
@@ -18,6 +19,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Segments on their way from one leased source into one held destination. Only serial tasks touch it. */
 public final class Flow {
+    private static final int USUAL_STREAMS = 4;
+
     final Route route;
     final long timeoutMs;
 
@@ -50,8 +53,14 @@ public final class Flow {
         indivisible = true;
     }
 
+    /** For bytes that came with the lease. It then ends with no batch. */
+    public void markCopied() {
+        bytesDone = bytes;
+        allAsked.complete(null);
+    }
+
     boolean wantsBatch() {
-        return failure == null && !splitter.isExhausted();
+        return failure == null && bytesDone < bytes && !splitter.isExhausted();
     }
 
     boolean isFetching() {
@@ -64,6 +73,9 @@ public final class Flow {
         if (link.transport() == Transport.TCP) {
             // Its sender pays more for scattered reads than its receiver for scattered writes.
             splitter.preferSourceOrder();
+            // So that a transfer of a few MiB uses several streams too.
+            long share = Math.max(Sizes.MIB, Sizes.roundUp(bytes / USUAL_STREAMS, Sizes.MIB));
+            batchLimit = new Link.BatchLimit(Math.min(batchLimit.bytes(), share), batchLimit.pieces());
         }
         Batch batch = new Batch(lease, destination, splitter.next(batchLimit), this::progressed);
         inFlight.put(batch, link);

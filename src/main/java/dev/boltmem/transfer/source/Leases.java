@@ -12,6 +12,7 @@ import dev.boltmem.region.Holder;
 import dev.boltmem.region.Holds;
 import dev.boltmem.region.Region;
 import dev.boltmem.region.Regions;
+import dev.boltmem.transfer.protocol.Excerpt;
 import dev.boltmem.transfer.protocol.Lease;
 import dev.boltmem.transfer.protocol.TransferProtocol;
 import java.security.SecureRandom;
@@ -45,7 +46,7 @@ public final class Leases implements Sources, PeerService {
     }
 
     private Lease openFor(Peer reader, TransferProtocol.OpenSource request) {
-        Lease lease = open(reader, request.region(), request.transfer());
+        Lease lease = open(reader, request.region(), request.transfer(), request.excerpt());
         if (request.codePoints() == null) {
             lease.description().labels().forEach((key, value) -> {
                 // The reader would refuse the lease without learning its number, and so never close it.
@@ -68,17 +69,15 @@ public final class Leases implements Sources, PeerService {
     }
 
     /** The reader is null for this node. */
-    public Lease open(@Nullable Peer reader, String ref, String transferId) {
+    public Lease open(@Nullable Peer reader, String ref, String transferId, Excerpt.@Nullable Span along) {
         Hold hold = regions.open(ref, Holder.transfer(transferId));
         Region region = hold.region();
+        // Before the bytes are read, so that an excerpt from before the seal cannot pass for sealed.
+        boolean sealed = region.status().sealed();
+        Excerpt excerpt = along == null ? null : Excerpt.of(hold, along);
         long number = lend(reader, hold);
         region.countUse();
-        return new Lease(
-                number,
-                region.id(),
-                region.name(),
-                region.description(),
-                region.status().sealed());
+        return new Lease(number, region.id(), region.name(), region.description(), sealed, excerpt);
     }
 
     /** Takes over the hold, also when it refuses. */
