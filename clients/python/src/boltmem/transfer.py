@@ -9,7 +9,7 @@ from ._common.deadline import checked_seconds, poll_ms
 from ._common.json import Json, encode, given
 from ._connection.client import Client
 from ._connection.operation import Operation
-from ._local.transfer_socket import MAX_WAIT_MS
+from ._local.transfer_socket import MAX_WAIT_MS, MAX_WAITS
 from .errors import InvalidRequestError
 
 
@@ -58,8 +58,10 @@ class Transfer(Operation):
 
     def _ask(self, method: str, wait_ms: int | None = None) -> Transfer:
         if method == "GET" and wait_ms:
-            brief_ms = min(wait_ms, MAX_WAIT_MS)
-            if (info := self._client.ask_of_transfer("await", {"transfer": self.id, "waitMs": brief_ms})) is not None:
+            for _ in range(MAX_WAITS):
+                brief_ms = min(wait_ms, MAX_WAIT_MS)
+                if (info := self._client.ask_of_transfer("await", {"transfer": self.id, "waitMs": brief_ms})) is None:
+                    break
                 wait_ms -= brief_ms
                 if self._update(info).state != "running" or not wait_ms:
                     return self

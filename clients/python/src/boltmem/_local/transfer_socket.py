@@ -12,6 +12,8 @@ from .channel import explained
 from .frames import Exchange, greet
 
 MAX_WAIT_MS = 50
+"""A wait keeps one of the broker's few threads for these connections, so it is made in parts."""
+MAX_WAITS = 20
 """Beside a longer wait, an HTTP request costs little."""
 
 

@@ -51,6 +51,30 @@ class BrokerProcessTest {
     }
 
     @Test
+    void startsTransfersWithoutHttpAndTakesNoLateReplyForTheNext() throws Exception {
+        try (Broker patient = Broker.connect(options)) {
+            patient.create(RegionSpec.ofSize(1).name("small"));
+            patient.create(RegionSpec.ofSize(2).name("large"));
+            TransferOptions defaults = TransferOptions.defaults();
+            try (Broker broker = Broker.connect(options.timeout(Duration.ofSeconds(2)))) {
+                broker.copy("small", "first", defaults).await();
+                signal("STOP");
+                try {
+                    assertThatThrownBy(() -> broker.copy("small", "second", defaults))
+                            .isInstanceOf(DeadlineException.class)
+                            .hasMessageContaining(process.socket().toString());
+                } finally {
+                    signal("CONT");
+                }
+                assertThat(broker.copy("large", "third", defaults).await().bytes())
+                        .isEqualTo(2);
+            }
+            patient.get("second", Wait.upTo(Eventually.PATIENCE));
+            List.of("first", "second", "third").forEach(patient::delete);
+        }
+    }
+
+    @Test
     @EnabledOnOs(OS.LINUX)
     void mapsASlabOnceAndUnmapsItWhenItIsRetired() throws IOException {
         try (Broker one = Broker.connect(options);

@@ -44,6 +44,7 @@ class ReconnectTest {
             deleted.delete();
             Region dropped = broker.create(RegionSpec.ofSize(MIB).name("dropped"));
             impatient.create(RegionSpec.ofSize(1).name("abandoned"));
+            broker.copy("owned", "dropped", TransferOptions.defaults()).await();
             int port = URI.create(process.url()).getPort();
 
             process.close();
@@ -60,6 +61,7 @@ class ReconnectTest {
                     .containsExactlyInAnyOrder(owned.id(), deleted.id(), later));
             assertThat(broker.regions().map(region -> region.name().orElseThrow()))
                     .containsExactly("owned", "dropped", "later");
+            broker.copy("owned", "dropped", TransferOptions.defaults()).await();
             assertThatThrownBy(() -> {
                         while (true) {
                             broker.create(RegionSpec.ofSize(MIB)).write(0, new byte[] {-1});

@@ -8,6 +8,8 @@ import dev.boltmem.testing.Eventually;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class TransferTest extends ClientTestBase {
@@ -77,6 +79,48 @@ class TransferTest extends ClientTestBase {
 
         assertThat(transfer.cancel().state()).isEqualTo(Transfer.State.CANCELLED);
         assertThatThrownBy(transfer::await).isInstanceOf(ApiException.TransferCancelled.class);
+    }
+
+    @Test
+    void threadsThatStartTransfersAtOnceEachGetTheirOwn() {
+        IntStream.rangeClosed(1, 32)
+                .mapToObj(size -> CompletableFuture.runAsync(
+                        () -> {
+                            Region region =
+                                    broker.create(RegionSpec.ofSize(size).name("part-" + size));
+                            assertThat(broker.push(region, THERE.node(), DEFAULTS)
+                                            .await()
+                                            .bytes())
+                                    .isEqualTo(size);
+                        },
+                        work -> new Thread(work).start()))
+                .toList()
+                .forEach(CompletableFuture::join);
+    }
+
+    @Test
+    void aRequestThatIsTooLongForTheSocketStillRuns() {
+        byte[] bytes = Bytes.random(200_000, 5);
+        HERE.create("kv", bytes);
+        List<Segment> swaps = IntStream.range(0, bytes.length)
+                .mapToObj(at -> new Segment(at, at ^ 1, 1))
+                .toList();
+        broker.copy("kv", "swapped", DEFAULTS.segments(swaps)).await();
+        assertThat(HERE.read("swapped")).endsWith(bytes[199_999], bytes[199_998]);
+    }
+
+    @Test
+    void aFailureWithinTheFirstWaitIsThrownOverTheSocketAsOverHttp() {
+        broker.create(RegionSpec.ofSize(1).name("kv"));
+        for (Broker either : List.of(broker, remote)) {
+            assertThatThrownBy(() -> either.push(
+                            "kv", THERE.node(), DEFAULTS.transport("rdma").firstWait(Eventually.PATIENCE)))
+                    .isInstanceOfSatisfying(
+                            ApiException.LinkFailed.class,
+                            failed -> assertThat(
+                                            failed.problem().object("transfer").text("state"))
+                                    .isEqualTo("failed"));
+        }
     }
 
     @Test

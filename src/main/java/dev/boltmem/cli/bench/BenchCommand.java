@@ -69,7 +69,8 @@ public final class BenchCommand extends BrokerCommand {
         String node = broker.node().text("node");
         checkOptions(node);
         long ttl = ttlSeconds == null ? TTL_SECONDS_PER_GIB + TTL_SECONDS_PER_GIB * size / Sizes.GIB : ttlSeconds;
-        BenchRegions regions = undo.make(() -> new BenchRegions(broker, peer, ttl), BenchRegions::close);
+        Broker forTransfers = undo.make(() -> connectForCopying(Long.MAX_VALUE), Broker::close);
+        BenchRegions regions = undo.make(() -> new BenchRegions(broker, forTransfers, peer, ttl), BenchRegions::close);
         BenchReport report = new BenchReport(node, peer, size, rounds);
         try (ProgressBar progress = progressBar(undo)) {
             Bench bench = new Bench(regions, rounds, report, progress);

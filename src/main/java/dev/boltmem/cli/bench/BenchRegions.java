@@ -29,6 +29,7 @@ final class BenchRegions implements AutoCloseable {
     final String peer;
 
     private final Broker broker;
+    private final Broker forTransfers;
     private final long ttlSeconds;
     private final String prefix = "bench-" + UUID.randomUUID() + "-";
     private final Map<String, String> nodeByName = new LinkedHashMap<>();
@@ -36,7 +37,9 @@ final class BenchRegions implements AutoCloseable {
     private int made;
     private volatile boolean closed;
 
-    BenchRegions(Broker broker, String peer, long ttlSeconds) {
+    /** Transfers start as a worker's do, over the socket if it is in reach. Regions are made over HTTP, with no hold. */
+    BenchRegions(Broker broker, Broker forTransfers, String peer, long ttlSeconds) {
+        this.forTransfers = forTransfers;
         this.broker = broker;
         this.node = broker.node().text("node");
         this.peer = peer;
@@ -77,7 +80,7 @@ final class BenchRegions implements AutoCloseable {
     private synchronized Transfer start(Function<Broker, Transfer> call) {
         checkOpen();
         running.removeIf(earlier -> earlier.state() != Transfer.State.RUNNING);
-        Transfer transfer = call.apply(broker);
+        Transfer transfer = call.apply(forTransfers);
         running.add(transfer);
         return transfer;
     }

@@ -368,9 +368,7 @@ public final class Broker implements AutoCloseable {
                 ? options.destination
                 : options.destination.with("region", sourceName);
         JsonObject body = options.fields.with("source", source).with("destination", destination.with("node", to));
-        Target target = Target.of("/transfers")
-                .waiting(Client.deadline(options.firstWait).pollMs());
-        return new Transfer(client, client.call("POST", target, body));
+        return Transfer.start(client, body, options.firstWait);
     }
 
     private static JsonObject side(String ref, String node) {

@@ -5,6 +5,7 @@ import dev.boltmem.client.internal.concurrent.Deadline;
 import dev.boltmem.client.internal.http.Http;
 import dev.boltmem.client.internal.http.Target;
 import dev.boltmem.client.internal.session.Session;
+import dev.boltmem.client.internal.session.TransferSocket;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.time.Duration;
@@ -58,7 +59,12 @@ final class Client {
             return new Client(
                     http,
                     node.text("node"),
-                    Session.open(path, node.text("epoch"), options.resolvedTimeout(), options.reconnects()),
+                    Session.open(
+                            path,
+                            node.text("epoch"),
+                            http.endpoint.token,
+                            options.resolvedTimeout(),
+                            options.reconnects()),
                     "");
         } catch (NotLocalException cause) {
             if (options.needsSocket()) {
@@ -117,6 +123,16 @@ final class Client {
                     + ". Use read() and write().");
         }
         return session;
+    }
+
+    /** Null means that it must be asked over HTTP. */
+    @Nullable
+    JsonObject overSocket(Function<TransferSocket, @Nullable JsonObject> call) {
+        try {
+            return isLocal() ? call.apply(session().transfers()) : null;
+        } finally {
+            Reference.reachabilityFence(this);
+        }
     }
 
     /** So that the next HTTP call counts what this process has let go of as free. */

@@ -8,6 +8,9 @@ import java.util.Optional;
 
 /** Follows a transfer or a broadcast, which the broker reports, awaits and cancels alike. */
 final class Operation {
+    /** Beside a longer wait, an HTTP request costs little. */
+    private static final Duration SOCKET_WAIT = Duration.ofSeconds(1);
+
     private final Client client;
     private final String kind;
     private volatile JsonObject info;
@@ -40,8 +43,12 @@ final class Operation {
 
     boolean endsWithin(Duration timeout) {
         Deadline deadline = Client.deadline(timeout);
+        Deadline overSocket = Deadline.after(kind.equals("transfer") ? SOCKET_WAIT : Duration.ZERO);
         while (isRunning()) {
-            update(client.get(target().waiting(deadline.pollMs())));
+            JsonObject reply = overSocket.passed()
+                    ? null
+                    : client.overSocket(socket -> socket.await(info.text("id"), deadline.leftMs()));
+            update(reply == null ? client.get(target().waiting(deadline.pollMs())) : reply);
             if (deadline.passed()) {
                 break;
             }

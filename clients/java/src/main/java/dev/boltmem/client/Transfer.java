@@ -1,6 +1,7 @@
 package dev.boltmem.client;
 
 import dev.boltmem.client.internal.concurrent.Background;
+import dev.boltmem.client.internal.http.Target;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
@@ -20,6 +21,25 @@ public final class Transfer {
 
     Transfer(Client client, JsonObject info) {
         this.operation = new Operation(client, "transfer", info);
+    }
+
+    /** Throws its error if it has failed by the end of the first wait, over the socket as over HTTP. */
+    static Transfer start(Client client, JsonObject request, Duration firstWait) {
+        int waitMs = Client.deadline(firstWait).pollMs();
+        JsonObject started = client.overSocket(socket -> socket.start(request));
+        if (started == null) {
+            return new Transfer(
+                    client, client.call("POST", Target.of("/transfers").waiting(waitMs), request));
+        }
+        Transfer transfer = new Transfer(client, started);
+        if (waitMs > 0) {
+            transfer.endsWithin(Duration.ofMillis(waitMs));
+        }
+        Optional<ApiException> error = transfer.error();
+        if (error.isPresent()) {
+            throw error.get();
+        }
+        return transfer;
     }
 
     /** The broker's JSON. */

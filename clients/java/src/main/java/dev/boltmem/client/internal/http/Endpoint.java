@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
 /** Where a broker's REST API is, and how to be let in. */
 public final class Endpoint {
     public final String url;
+    public final @Nullable String token;
     final String host;
     final int port;
     final @Nullable SSLSocketFactory tls;
@@ -19,6 +20,7 @@ public final class Endpoint {
 
     public Endpoint(String url, @Nullable String token, @Nullable SSLSocketFactory tls) {
         this.url = url;
+        this.token = token;
         this.tls = tls;
         URI parts = parse(url);
         if (token != null && token.chars().anyMatch(next -> next < ' ' || next > '~')) {

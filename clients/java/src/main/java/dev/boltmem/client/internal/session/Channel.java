@@ -1,5 +1,6 @@
 package dev.boltmem.client.internal.session;
 
+import dev.boltmem.client.BoltmemException;
 import dev.boltmem.client.BrokerGoneException;
 import dev.boltmem.client.DeadlineException;
 import dev.boltmem.client.JsonObject;
@@ -52,7 +53,7 @@ final class Channel {
         ByteBuffer request = Frames.encode(op, true, body);
         Deadline deadline = Deadline.after(timeout.plus(wait));
         if (!lockBefore(deadline)) {
-            throw timedOut(op);
+            throw explained(new SocketTimeoutException(), path, op, timeout);
         }
         try {
             if (ended) {
@@ -63,7 +64,7 @@ final class Channel {
             unansweredOp = op;
             return adopt.apply(awaitReply(deadline).orThrow());
         } catch (SocketTimeoutException silent) {
-            throw timedOut(op);
+            throw explained(silent, path, op, timeout);
         } catch (IOException gone) {
             ended = true;
             throw new BrokerGoneException(path);
@@ -165,7 +166,10 @@ final class Channel {
         }
     }
 
-    private DeadlineException timedOut(String op) {
+    static BoltmemException explained(IOException failure, String path, String op, Duration timeout) {
+        if (!(failure instanceof SocketTimeoutException)) {
+            return new BrokerGoneException(path);
+        }
         return new DeadlineException("The broker at " + path + " did not answer " + op + " within " + timeout.toMillis()
                 + " ms. If it is only slow, raise the timeout.");
     }

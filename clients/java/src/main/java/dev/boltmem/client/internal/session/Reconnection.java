@@ -147,6 +147,7 @@ final class Reconnection implements Runnable {
         epoch = nextEpoch;
         lastCreated = null;
         session.channel = channel;
+        session.transfers = session.transfers.replacedFor(nextEpoch);
         earlier.close();
         // What was sent meanwhile may have gone to the earlier connection.
         all.stream()

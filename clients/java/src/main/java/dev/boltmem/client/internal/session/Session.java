@@ -25,7 +25,8 @@ public final class Session {
 
     public record Pinned(JsonObject reply, @Nullable Hold hold) {}
 
-    // A reconnection replaces both.
+    // A reconnection replaces these three.
+    volatile TransferSocket transfers;
     volatile Channel channel;
     volatile SlabTable slabs;
     final Users users = new Users(this::end);
@@ -33,13 +34,15 @@ public final class Session {
     private final Set<Hold> holds = ConcurrentHashMap.newKeySet();
     private volatile boolean left;
 
-    private Session(Channel channel, SlabTable slabs) {
+    private Session(Channel channel, SlabTable slabs, TransferSocket transfers) {
+        this.transfers = transfers;
         this.channel = channel;
         this.slabs = slabs;
     }
 
     private void end() {
         channel.close();
+        transfers.close();
         if (reconnection != null) {
             slabs.removeListener(reconnection);
         }
@@ -47,15 +50,17 @@ public final class Session {
     }
 
     /** The message of its {@link NotLocalException} is a clause, for the caller to complete. */
-    public static Session open(String path, String epoch, Duration timeout, boolean reconnect) {
+    public static Session open(String path, String epoch, @Nullable String token, Duration timeout, boolean reconnect) {
         Deadline deadline = Deadline.after(timeout);
         try {
             Abi abi = Abi.of(System.getProperty("os.name"), System.getProperty("os.arch"));
             JsonObject hello = reconnect ? Reconnection.newHello() : JsonObject.EMPTY;
             Frames frames = Frames.greet(abi, path, epoch, hello, deadline);
             try {
-                Session session =
-                        new Session(new Channel(frames, path, timeout), SlabTable.join(abi, path, epoch, deadline));
+                Session session = new Session(
+                        new Channel(frames, path, timeout),
+                        SlabTable.join(abi, path, epoch, deadline),
+                        new TransferSocket(abi, path, epoch, token, timeout));
                 if (reconnect) {
                     Reconnection reconnection = new Reconnection(session, abi, path, hello, epoch, timeout);
                     session.reconnection = reconnection;
@@ -80,6 +85,10 @@ public final class Session {
             slabs.checkBrokerAlive();
             return this;
         });
+    }
+
+    public TransferSocket transfers() {
+        return transfers;
     }
 
     Slab useSlab(String id) {
@@ -190,6 +199,7 @@ public final class Session {
     /** Deletes the regions that this worker owns, and ends each hold that has no window. Call it once. */
     public void leave() {
         left = true;
+        transfers.close();
         holds.forEach(Hold::close);
         try {
             channel.call("leave", JsonObject.EMPTY);
