@@ -24,6 +24,7 @@ public record BoltmemProperties(
         @Nullable String capacity,
         @DefaultValue("1GB") String slabSize,
         @DefaultValue("60s") Duration idleSlabTimeout,
+        @DefaultValue("true") boolean warmUp,
         @DefaultValue("0.0.0.0") String peerAddress,
         @DefaultValue("7471") int peerPort,
         @DefaultValue List<String> peers,

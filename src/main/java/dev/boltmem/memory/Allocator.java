@@ -91,6 +91,15 @@ public final class Allocator implements AutoCloseable {
         return range;
     }
 
+    /** Makes the one empty slab that would be kept after any use, if there is none yet and memory is ample. May block. */
+    public void makeFirstSlab() {
+        if (slabs().isEmpty()
+                && lendableBytes() >= 2 * slabBytes
+                && source.spareMemory().bytes() >= 4 * slabBytes) {
+            free(allocate(slabBytes, false));
+        }
+    }
+
     /** Takes an earlier broker's slab, in which these ranges are in use. There must be at least one. */
     public synchronized void adopt(Slab slab, List<Range> used) {
         List<Range> gaps = Range.gapsBetween(slab, used);

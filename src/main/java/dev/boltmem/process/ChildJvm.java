@@ -10,6 +10,8 @@ import java.util.Objects;
 
 /** Builds the command that runs one of this jar's classes in a small JVM of its own, without Spring. */
 public final class ChildJvm {
+    public static final Path JAVA = Path.of(System.getProperty("java.home"), "bin", "java");
+
     private static final String JAR_LAUNCHER = "org.springframework.boot.loader.launch.PropertiesLauncher";
 
     private ChildJvm() {}
@@ -28,7 +30,7 @@ public final class ChildJvm {
 
     public static List<String> command(Class<?> mainClass, List<String> jvmOptions, List<String> arguments) {
         List<String> command = new ArrayList<>(List.of(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                JAVA.toString(),
                 "-XX:+UseSerialGC",
                 "-XX:-UsePerfData",
                 "-Xms16m",

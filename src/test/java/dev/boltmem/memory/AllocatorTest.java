@@ -65,6 +65,22 @@ class AllocatorTest {
         bytes(range).put(filling);
     }
 
+    @Test
+    void aSlabIsMadeAheadOnlyIfThereIsNoneAndTheCapacityIsAmple() {
+        allocator.makeFirstSlab();
+        allocator.makeFirstSlab();
+        assertThat(allocator.usage().usedBytes()).isZero();
+        assertThat(allocator.slabs())
+                .hasSize(1)
+                .containsExactly(allocator.allocate(4 * MIB, true).slab());
+        allocator.makeFirstSlab();
+        assertThat(allocator.slabs()).hasSize(1);
+
+        start(7 * MIB);
+        allocator.makeFirstSlab();
+        assertThat(allocator.slabs()).isEmpty();
+    }
+
     @ParameterizedTest
     @ValueSource(longs = {1, 2, 3})
     void randomUseNeverOverlapsShowsOldBytesOrLosesRoom(long seed) {

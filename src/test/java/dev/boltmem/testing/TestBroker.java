@@ -107,6 +107,7 @@ public final class TestBroker extends Rest implements AutoCloseable {
                                 "boltmem.cluster-secret=" + SECRET,
                                 "boltmem.peer-address=127.0.0.1",
                                 "boltmem.peer-port=0",
+                                "boltmem.warm-up=false",
                                 // A test gets the machine's own devices only when it asks for them.
                                 "boltmem.rdma.enabled="
                                         + Stream.of(settings).anyMatch(key -> key.startsWith("boltmem.rdma.")),
