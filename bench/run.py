@@ -10,7 +10,19 @@ from pathlib import Path
 from harness import report
 from harness.rows import MissingPeerError, Row, WrongBytesError
 
-BENCHMARKS = ["create", "tcp", "latency", "catalog", "footprint", "link_process", "soft_roce", "models"]
+BENCHMARKS = [
+    "create",
+    "tcp",
+    "latency",
+    "java_layers",
+    "first_use",
+    "start",
+    "catalog",
+    "footprint",
+    "link_process",
+    "soft_roce",
+    "models",
+]
 BENCHMARKS += ["cache_lookup", "cache_peer", "cache_disk", "cache_trace", "cache_engine", "prefill", "cable_delay"]
 BENCHMARKS += ["restart", "encrypted", "sync"]
 

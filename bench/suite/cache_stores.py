@@ -9,27 +9,21 @@ import contextlib
 import importlib
 import importlib.util
 import multiprocessing
-import os
-import select
 import shutil
 import signal
 import socket
 import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from multiprocessing.synchronize import Event
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from brokers import eventually
-from harness import rig
+from harness import namespace, rig
 from harness.rig import GIB, Bytes
 from harness.rows import MissingPeerError, WrongBytesError
-from suite import tcp_peers
 from suite.cache_reading import ENTRIES, ENTRY
 
 READERS = ("valkey", "valkey-bare", "mooncake")
@@ -43,53 +37,18 @@ def check_installed() -> None:
     programs, modules = ("valkey-server", "mooncake_master"), ("valkey", "libvalkey", "mooncake")
     if not all(map(shutil.which, programs)) or not all(map(importlib.util.find_spec, modules)):
         raise MissingPeerError("It needs Valkey and Mooncake, which tools/bench-peers installs on Linux.")
-    tcp_peers.check_namespace("Valkey and Mooncake")
+    namespace.check("Valkey and Mooncake")
 
 
 @contextlib.contextmanager
 def running() -> Iterator[Callable[[str], float]]:
     """Yields a function that runs one of the READERS, and gives its rate in bytes a second."""
-    script = f"""
-        ip link set lo up
-        echo {tcp_peers.CONGESTION_CONTROL} >/proc/sys/net/ipv4/tcp_congestion_control
-        exec "$0" -m suite.cache_stores
-    """
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        open(Path(folder, "log"), "w") as log,
-        subprocess.Popen(
-            [*tcp_peers.NAMESPACE, "sh", "-ec", script, sys.executable],
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            cwd=folder,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            bufsize=0,
-            start_new_session=True,
-        ) as process,
-    ):
-
-        def ask(request: str) -> float:
-            assert process.stdin
-            assert process.stdout
-            with contextlib.suppress(BrokenPipeError):
-                process.stdin.write(f"{request}\n".encode())
-            if select.select([process.stdout], [], [], _TIMEOUT_SECONDS)[0] and (line := process.stdout.readline()):
-                return float(line)
-            raise RuntimeError(f"{request} gave no figure:\n{Path(log.name).read_text(errors='replace')[-3000:]}")
-
-        try:
-            ask(READERS[0])  # So that no other contender runs while the stores start.
-            yield ask
-        finally:
-            os.killpg(process.pid, signal.SIGKILL)
+    with namespace.running(__name__) as ask:
+        ask(READERS[0])  # So that no other contender runs while the stores start.
+        yield ask
 
 
-def _serve() -> None:
-    """Answers each reader's name with its rate."""
-    # The stores may print, so the answers get a descriptor of their own.
-    answers = os.dup(1)
-    os.dup2(2, 1)
+def _prepare() -> Callable[[str], float]:
     sent = rig.fill_distinct(np.empty(GIB, np.uint8))
     received = np.zeros(GIB, np.uint8)
     readers: dict[str, Callable[[], list[Any]]] = {
@@ -97,15 +56,17 @@ def _serve() -> None:
         "valkey": _start_valkey(sent),
         "valkey-bare": lambda: _read_valkey_bare(received),
     }
-    for line in sys.stdin:
+
+    def rate(reader: str) -> float:
         received[::4096] ^= 0xFF
         start = time.perf_counter()
-        values = readers[line.strip()]()
+        values = readers[reader]()
         seconds = time.perf_counter() - start
         for value, piece in zip(values, np.split(sent, ENTRIES), strict=True):
             rig.check_equal(np.frombuffer(value, np.uint8), piece, "a value")
-        del values
-        os.write(answers, f"{GIB / seconds}\n".encode())
+        return GIB / seconds
+
+    return rate
 
 
 def _start(command: list[str], address: tuple[str, int]) -> None:
@@ -177,9 +138,4 @@ def _mooncake_client(segment_bytes: int) -> Any:
 
 
 if __name__ == "__main__":
-    try:
-        _serve()
-    except Exception:
-        sys.excepthook(*sys.exc_info())
-    # With the servers, also if the benchmark has died.
-    os.killpg(os.getpid(), signal.SIGKILL)
+    namespace.serve(_prepare)

@@ -1,11 +1,14 @@
-"""A 4 KiB transfer from Python, from its submission until it is done, beside a plain GET."""
+"""A 4 KiB transfer from Python, from its submission until it is done, beside a TCP ping-pong between two Pythons."""
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import itertools
+import multiprocessing
+import socket
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from harness import rig
 from harness.rig import KIB, MIB
@@ -21,8 +24,29 @@ def median_seconds(call: Callable[[], object]) -> float:
     return statistics.median(rig.seconds(call) for _ in range(CALLS))
 
 
+def _acknowledge(address: tuple[str, int]) -> None:
+    with socket.create_connection(address) as connection:
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        piece = bytearray(PIECE)
+        while connection.recv_into(piece, PIECE, socket.MSG_WAITALL):
+            connection.send(b"!")
+
+
+@contextlib.contextmanager
+def ping_pong() -> Iterator[Callable[[], object]]:
+    """Sends a piece to another process, and waits for one byte in reply."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(60)
+        context = multiprocessing.get_context("spawn")
+        context.Process(target=_acknowledge, args=(listener.getsockname(),), daemon=True).start()
+        with listener.accept()[0] as connection:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            piece = bytes(PIECE)
+            yield lambda: (connection.send(piece), connection.recv(1))
+
+
 def measure() -> list[Row]:
-    with rig.pair("latency", {"boltmem.capacity": 64 * MIB}) as (sender, receiver):
+    with rig.pair("latency", {"boltmem.capacity": 64 * MIB}) as (sender, receiver), ping_pong() as ping:
         source, destination = sender.create(CALLS * PIECE), receiver.create(CALLS * PIECE)
         sent, received = rig.fill_distinct(source.numpy()), destination.numpy()
         pieces = itertools.cycle([(offset, offset, PIECE)] for offset in range(0, source.size, PIECE))
@@ -34,20 +58,17 @@ def measure() -> list[Row]:
             return median
 
         def push() -> None:
-            sender.push(source, destination.node, destination, segments=next(pieces), wait=5).wait()
-
-        def pull() -> None:
-            receiver.pull(source, source.node, destination, segments=next(pieces), wait=5).wait()
-
-        def push_then_wait() -> None:
             sender.push(source, destination.node, destination, segments=next(pieces)).wait()
 
-        contenders: dict[str, Callable[[], float]] = {"get": lambda: median_seconds(lambda: sender.get(source))}
-        contenders |= {call.__name__: functools.partial(checked, call) for call in (push, pull, push_then_wait)}
+        def pull() -> None:
+            receiver.pull(source, source.node, destination, segments=next(pieces)).wait()
+
+        contenders: dict[str, Callable[[], float]] = {"ping": lambda: median_seconds(ping)}
+        contenders |= {call.__name__: functools.partial(checked, call) for call in (push, pull)}
         times = in_turns(contenders, ROUNDS, WARM_UPS)
 
-    works = {"push": "Push 4 KiB", "pull": "Pull 4 KiB", "push_then_wait": "Push 4 KiB, and wait in a second call"}
+    peer = "a TCP ping-pong in Python", times["ping"]
     return [
-        Row(work, "s", times[name], "GET /regions/{id}", times["get"], Target("at most", 3))
-        for name, work in works.items()
+        Row("Push 4 KiB", "s", times["push"], *peer, Target("at most", 4)),
+        Row("Pull 4 KiB", "s", times["pull"], *peer),
     ]

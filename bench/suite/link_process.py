@@ -80,7 +80,7 @@ def measure() -> list[Row]:
             pull_rate()
         except boltmem.ChecksumMismatchError:
             return [
-                Row(WORK, "B/s", rates["ours"], "one bare CRC32C pass", rates["one"], Target("at least", 0.8)),
+                Row(WORK, "B/s", rates["ours"], "one bare CRC32C pass", rates["one"], Target("at least", 0.85)),
                 Row("The same", "B/s", rates["ours"], "a bare pass at each end at once", rates["two"]),
             ]
         raise WrongBytesError("A changed bit went unnoticed: the wire moved payload, or the receiver did not check.")

@@ -1,8 +1,10 @@
-"""1 GiB between two brokers over loopback TCP: whole, as signalled layers, and as shuffled pages."""
+"""1 GiB of distinct memory between two brokers over loopback TCP, beside Mooncake, NIXL, UCX and a bare loop."""
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import itertools
 import statistics
 import time
 from collections.abc import Callable
@@ -11,111 +13,113 @@ import numpy as np
 
 import boltmem
 from harness import rig
-from harness.rig import GIB, KIB, MIB
+from harness.rig import GIB, MIB
 from harness.rows import Row, Target, in_turns
-from suite import tcp_floor, tcp_peers
+from suite import tcp_engines, tcp_floor, tcp_ucx, tcp_work
+from suite.tcp_work import PAGES, WHOLE, WORKS
 
 LAYERS = 32
-PAGE = 32 * KIB
-ROUNDS = 11
+ROUNDS = 7
 WARM_UPS = 3
-UCX_MESSAGES = {"32 KiB": 32 * KIB, "1 MiB": MIB, "8 MiB": 8 * MIB, "1 GiB": GIB}
-SETTINGS = {"boltmem.capacity": GIB}
+SETTINGS = {"boltmem.capacity": 2 * GIB}
+PATHS = {"vectored": {"boltmem.tcp.sendfile": "false"}, "sendfile": {}}
 
 
 class Route:
-    """Each method pushes from the sender, and stops the clock when a waiter at the receiver hears the signal."""
+    """Each method pushes from Python, checks what arrived, and gives the rate."""
 
     def __init__(self, sender: boltmem.Broker, receiver: boltmem.Broker) -> None:
-        self._source = sender.create(GIB)
-        self._destination = receiver.create(GIB)
+        self._sender = sender
+        self._source, self._sealed = sender.create(GIB), sender.create(GIB)
         self._sent = rig.fill_distinct(self._source.numpy())
+        rig.fill_distinct(self._sealed.numpy())
+        self._sealed.seal()
+        self._destination = receiver.create(GIB)
         self._received = self._destination.numpy()
-        self._push = functools.partial(
-            sender.push, self._source, self._destination.node, self._destination, transport="tcp"
-        )
-        self._signal = 0
-        self._random = np.random.default_rng(1)
+        self._signals = itertools.count(1)
 
-    def whole(self) -> float:
-        rate = self._rate(lambda: self._push(signal=self._next_signal()))
-        rig.check_equal(self._received, self._sent, "the destination")
-        return rate
+    def _push(self, source: boltmem.Region, segments: tcp_work.Segments, signal: int | None = None) -> boltmem.Transfer:
+        to = self._destination
+        return self._sender.push(source, to.node, to, segments=segments, signal=signal, wait=0 if signal else 60)
+
+    def work(self, work: str, *, sealed: bool = False) -> float:
+        source = self._sealed if sealed else self._source
+        return self._rate(work, lambda: [self._push(source, each).wait() for each in tcp_work.transfers(work)])
 
     def layers(self) -> float:
+        """Queued at once, and timed until a reader at the receiver hears the last signal."""
+        layers = [np.array([[offset, offset, GIB // LAYERS]]) for offset in range(0, GIB, GIB // LAYERS)]
+
         def push_each() -> None:
-            for offset in range(0, GIB, GIB // LAYERS):
-                self._push(segments=[(offset, offset, GIB // LAYERS)], signal=self._next_signal())
+            for layer in layers:
+                self._push(self._source, layer, signal := next(self._signals))
+            self._destination.wait(signal=signal)
 
-        rate = self._rate(push_each)
-        rig.check_equal(self._received, self._sent, "the destination")
-        return rate
-
-    def pages(self) -> float:
-        sources, destinations = (self._random.permutation(GIB // PAGE) for _ in range(2))
-        segments = np.stack([sources * PAGE, destinations * PAGE, np.full_like(sources, PAGE)], axis=1)
-        rate = self._rate(lambda: self._push(segments=segments, signal=self._next_signal()))
-        sent, received = self._sent.reshape(-1, PAGE), self._received.reshape(-1, PAGE)
-        for some in np.split(np.arange(len(sources)), 128):
-            rig.check_equal(received[destinations[some]].ravel(), sent[sources[some]].ravel(), "a group of pages")
-        return rate
+        return self._rate(WHOLE, push_each)
 
     def bare(self, *, sendfile: bool) -> float:
-        self._received[::4096] ^= 0xFF
+        tcp_work.spoil(self._received)
         rate = GIB / tcp_floor.bare_seconds(self._source, self._destination, sendfile=sendfile)
-        rig.check_equal(self._received, self._sent, "the bare loop's destination")
+        tcp_work.check(WHOLE, self._received, self._sent)
         return rate
 
-    def _next_signal(self) -> int:
-        self._signal += 1
-        return self._signal
-
-    def warm_up(self) -> None:
-        """Enough requests for the JVMs to compile their path."""
-        for _ in range(20_000):
-            self._push(segments=[(0, 0, PAGE)], signal=self._next_signal())
-        pages = np.arange(GIB // PAGE) * PAGE
-        for _ in range(50):
-            segments = np.stack([pages, self._random.permutation(pages), np.full_like(pages, 16)], axis=1)
-            self._push(segments=segments, signal=self._next_signal())
-        self._destination.wait(signal=self._signal)
-
-    def _rate(self, submit: Callable[[], object]) -> float:
-        self._received[::4096] ^= 0xFF  # No page of an earlier round can pass for this one's.
+    def _rate(self, work: str, move: Callable[[], object]) -> float:
+        tcp_work.spoil(self._received)
         start = time.perf_counter()
-        submit()
-        self._destination.wait(signal=self._signal)
-        return GIB / (time.perf_counter() - start)
+        move()
+        rate = GIB / (time.perf_counter() - start)
+        tcp_work.check(work, self._received, self._sent)
+        return rate
 
 
 def measure() -> list[Row]:
-    tcp_peers.check_installed()
-    with (
-        rig.pair("default", SETTINGS) as default,
-        rig.pair("vectored", {**SETTINGS, "boltmem.tcp.sendfile": "false"}) as vectored,
-    ):
-        routes = {"default": Route(*default), "vectored": Route(*vectored)}
+    tcp_ucx.check_installed()
+    tcp_engines.check_installed()
+    with contextlib.ExitStack() as stack:
         contenders: dict[str, Callable[[], float]] = {}
-        for name, route in routes.items():
-            route.warm_up()
-            contenders |= {f"{name} whole": route.whole, f"{name} layers": route.layers, f"{name} pages": route.pages}
-            contenders[f"{name} bare"] = functools.partial(route.bare, sendfile=name == "default")
+        for path, settings in PATHS.items():
+            route = Route(*stack.enter_context(rig.pair(path, {**SETTINGS, **settings})))
+            contenders |= {f"{path} {work}": functools.partial(route.work, work) for work in WORKS}
+            contenders[f"{path} sealed"] = functools.partial(route.work, WHOLE, sealed=True)
+            contenders[f"{path} layers"] = route.layers
+            contenders[f"{path} bare"] = functools.partial(route.bare, sendfile=path == "sendfile")
         in_turns(contenders, rounds=0, warm_ups=WARM_UPS)
-        contenders |= {name: functools.partial(tcp_peers.ucx_put, size) for name, size in UCX_MESSAGES.items()}
-        contenders |= {"iperf3": tcp_peers.iperf3(), "iperf3 -Z": tcp_peers.iperf3("--zerocopy")}
+        peers: dict[str, list[str]] = {work: [] for work in WORKS}
+        for engine in tcp_engines.ENGINES:
+            run = stack.enter_context(tcp_engines.running(engine))
+            for direction, work in itertools.product(tcp_engines.DIRECTIONS, WORKS):
+                contenders[f"{engine} {direction}, {work}"] = functools.partial(run, direction, work)
+                peers[work].append(f"{engine} {direction}")
+        contenders[f"UCX put, {WHOLE}"] = functools.partial(tcp_ucx.put, GIB)
+        peers[WHOLE].append("UCX put")
+        contenders["hot"] = functools.partial(tcp_ucx.put, MIB)
         rates = in_turns(contenders, ROUNDS, warm_ups=0)
+    return [row for path in PATHS for row in _rows(path, rates, peers)]
 
-    best = max(UCX_MESSAGES, key=lambda name: statistics.median(rates[name]))
-    rows = []
-    for name, work, iperf3 in (("default", "1 GiB, sendfile", "iperf3 -Z"), ("vectored", "1 GiB, vectored", "iperf3")):
-        whole, layers, pages = (rates[f"{name} {form}"] for form in ("whole", "layers", "pages"))
-        rows += [
-            Row(f"TCP, {work}", "B/s", whole, f"UCX at its best size, {best}", rates[best], Target("at least", 1.2)),
-            Row(f"TCP, {work}", "B/s", whole, "UCX, one 1 GiB buffer", rates["1 GiB"]),
-            Row(f"TCP, {work}", "B/s", whole, iperf3, rates[iperf3]),
-            Row(f"TCP, {work}", "B/s", whole, "a bare loop, no checksum", rates[f"{name} bare"]),
-            Row(f"  as {LAYERS} signalled layers", "B/s", layers, "whole", whole, Target("at least", 0.9)),
-            Row("  as 32,768 shuffled pages", "B/s", pages, "whole", whole, Target("at least", 0.8)),
-            Row("  as 32,768 shuffled pages", "B/s", pages, "UCX, 32 KiB", rates["32 KiB"]),
-        ]
-    return rows
+
+def _rows(path: str, rates: dict[str, list[float]], peers: dict[str, list[str]]) -> list[Row]:
+    """The targets are for the path that macOS takes."""
+
+    def row(title: str, ours: str, peer: str, theirs: str, least: float | None = None) -> Row:
+        target = Target("at least", least) if least and path == "vectored" else None
+        return Row(f"TCP, {path}: {title}", "B/s", rates[f"{path} {ours}"], peer, rates[theirs], target)
+
+    def against_peers(title: str, ours: str, work: str, least: float) -> list[Row]:
+        """The best peer first, and then the better direction of each other one."""
+        ranked = sorted(peers[work], key=lambda peer: -statistics.median(rates[f"{peer}, {work}"]))
+        best: list[str] = []
+        for peer in ranked:
+            if not any(each.split()[0] == peer.split()[0] for each in best):
+                best.append(peer)
+        return [row(title, ours, peer, f"{peer}, {work}", least if peer == best[0] else None) for peer in best]
+
+    bare = "a bare loop, no checksum", f"{path} bare"
+    rows = [row("1 GiB, sealed", "sealed", *bare, 0.9), row(WHOLE, WHOLE, *bare, 0.9)]
+    rows += against_peers("1 GiB, sealed", "sealed", WHOLE, 1.3)[:1]
+    for work in WORKS:
+        rows += against_peers(work, work, work, 1.3 if work in (WHOLE, PAGES) else 1)
+    return [
+        *rows,
+        row(f"{LAYERS} signalled layers", "layers", "the whole", f"{path} {WHOLE}", 0.9),
+        row(WHOLE, WHOLE, "UCX on one hot buffer of 1 MiB", "hot"),
+    ]

@@ -9,7 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import boltmem
-from suite.tcp_peers import CONGESTION_CONTROL
+from harness.namespace import CONGESTION_CONTROL
 
 STREAMS = 4
 CALL_BYTES = 1 << 20
