@@ -1,6 +1,5 @@
 """Swagger UI, in headless Chromium."""
 
-from brokers import eventually
 from browsing import click, complaints, shows, sign_in, texts
 from operating import call, calls_in_page_order
 
@@ -20,11 +19,18 @@ def execute(browser, group, name):
     return status, url
 
 
-def test_examples_build_on_each_other_as_the_page_offers_them(browser, studios):
+def test_it_recovers_from_a_failed_load_and_its_examples_build_on_each_other(browser, studios):
     first = studios[0]
+    browser.execute_cdp_cmd("Network.enable", {})
+    browser.execute_cdp_cmd("Network.setBlockedURLs", {"urls": ["*/v3/api-docs"]})
     browser.get(f"{first.url}/swagger-ui.html")
+    shows(browser, "#notice", "did not load", "cannot be reached", "Try again")
+    browser.execute_cdp_cmd("Network.setBlockedURLs", {"urls": []})
+    browser.get_log("browser")
+    click(browser, "#notice a")
     sign_in(browser)
     shows(browser, ".opblock", "Create a region")
+    assert texts(browser, "#notice") == []
     order = browser.execute_script("return [...document.querySelectorAll('.opblock')].map(({ id }) => id)")
     in_document = calls_in_page_order(first.get("/v3/api-docs"))
     assert [name.split("-")[-1] for name in order] == [each["operationId"] for *_, each in in_document]
@@ -41,14 +47,3 @@ def test_examples_build_on_each_other_as_the_page_offers_them(browser, studios):
     click(browser, "#back")
     shows(browser, "#self", "studio-1")
     assert complaints(browser) == []
-
-
-def test_it_says_so_when_its_document_does_not_load(browser, solo):
-    browser.execute_cdp_cmd("Network.enable", {})
-    browser.execute_cdp_cmd("Network.setBlockedURLs", {"urls": ["*/v3/api-docs"]})
-    browser.get(f"{solo.url}/swagger-ui.html")
-    shows(browser, "#notice", "did not load", "cannot be reached", "Try again")
-    browser.execute_cdp_cmd("Network.setBlockedURLs", {"urls": []})
-    click(browser, "#notice a")
-    shows(browser, ".opblock", "Create a region")
-    eventually(lambda: texts(browser, "#notice") == [], "the notice to go")

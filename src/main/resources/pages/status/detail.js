@@ -52,13 +52,14 @@ export function drawDetail(latest) {
   }
   const { summary } = cluster.nodes.find(({ node }) => node === chosen);
   const ready = answer !== null && !(answer instanceof Error);
-  const instead = () => !ready && note(answer === null ? `Asking ${chosen}…` : prose(answer.message));
-  update("regions", instead() || drawRegions(answer.page, answer.memory.holds, answer.text));
+  const unknown = () => note(answer === null ? `Asking ${chosen}…` : "Not known.");
+  const whyNot = answer instanceof Error ? note(prose(answer.message)) : unknown();
+  update("regions", ready ? drawRegions(answer.page, answer.memory.holds, answer.text) : whyNot);
   update("place", ready && summary && `Page ${answer.number}. The node has ${count(summary.regions, "region")}.`);
-  update("holds", instead() || drawHolds(answer.memory));
-  update("slabs", instead() || drawSlabs(answer.memory));
-  update("links", summary ? drawLinks(summary) : note("Not known."));
-  update("devices", summary ? drawDevices(summary) : note("Not known."));
+  update("holds", ready ? drawHolds(answer.memory) : unknown());
+  update("slabs", ready ? drawSlabs(answer.memory) : unknown());
+  update("links", summary ? drawLinks(summary) : unknown());
+  update("devices", summary ? drawDevices(summary) : unknown());
   previous.disabled = cursors.length === 0;
   next.disabled = !ready || answer.page.next === null || answer.number !== cursors.length + 1;
 }

@@ -7,10 +7,11 @@ const STATES = { whole: ["in memory", "good"], arriving: ["arriving", "busy"], p
 const EXAMPLE = "HuggingFaceTB/SmolLM2-135M-Instruct";
 const MAX_USERS_SHOWN = 4;
 
-/** @type {() => Content} */
-function firstSteps() {
+/** @type {(allAnswered: boolean) => Content} */
+function firstSteps(allAnswered) {
+  const none = allAnswered ? "No model is loaded." : "The nodes that answered have no model.";
   return [
-    html("p", {}, "No model is loaded. Once one is, every program on this machine can share it, and other nodes can fetch it. To try a small one:"),
+    html("p", {}, `${none} Load one, and every program on this machine can share it, and other nodes can fetch it. To try a small one:`),
     html("pre", {}, [`hf download ${EXAMPLE}`, `boltmem load ${EXAMPLE}`, `boltmem-mlx-server --model ${EXAMPLE}`].map((line) => html("code", {}, line))),
   ];
 }
@@ -67,7 +68,7 @@ export function drawModels(cluster, listing, failure) {
   };
   return [
     failure && html("p", { "data-key": "out of date" }, badge("out of date", "fault"), ` ${failure.message}`),
-    models.length > 0 ? folded("models", models, 10, (shown) => shown.map(article)) : firstSteps(),
+    models.length > 0 ? folded("models", models, 10, (shown) => shown.map(article)) : firstSteps(unknown.length === 0),
     unknown.length > 0 && note(`The models of ${inWords(unknown)} are not known.`),
   ];
 }
