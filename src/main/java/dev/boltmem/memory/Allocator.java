@@ -93,11 +93,21 @@ public final class Allocator implements AutoCloseable {
 
     /** Makes the one empty slab that would be kept after any use, if there is none yet and memory is ample. May block. */
     public void makeFirstSlab() {
-        if (slabs().isEmpty()
-                && lendableBytes() >= 2 * slabBytes
-                && source.spareMemory().bytes() >= 4 * slabBytes) {
-            free(allocate(slabBytes, false));
+        lockGrowth();
+        try {
+            if (slabs().isEmpty()
+                    && unusedBytes() >= 2 * slabBytes
+                    && source.spareMemory().bytes() >= 4 * slabBytes) {
+                addEmpty(source.create(slabBytes));
+            }
+        } finally {
+            growth.unlock();
         }
+    }
+
+    /** In one step, or a create might find the slab in use, and be refused. */
+    private synchronized void addEmpty(Slab slab) {
+        placement.give(takeFromNew(slab, slab.size()), clock.monotonicTime());
     }
 
     /** Takes an earlier broker's slab, in which these ranges are in use. There must be at least one. */

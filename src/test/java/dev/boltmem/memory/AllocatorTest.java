@@ -19,6 +19,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -79,6 +80,19 @@ class AllocatorTest {
         start(7 * MIB);
         allocator.makeFirstSlab();
         assertThat(allocator.slabs()).isEmpty();
+    }
+
+    @Test
+    void aSlabThatIsMadeAheadTakesNoRoomFromACreate() {
+        for (int round = 0; round < 50; round++) {
+            start(8 * MIB);
+            CompletableFuture<Void> ahead = CompletableFuture.runAsync(allocator::makeFirstSlab);
+            List<Range> all = List.of(allocator.allocate(4 * MIB, false), allocator.allocate(4 * MIB, false));
+            ahead.join();
+            assertThat(allocator.usage().usedBytes()).isEqualTo(8L * MIB);
+            all.forEach(allocator::free);
+            allocator.close();
+        }
     }
 
     @ParameterizedTest
