@@ -4,10 +4,13 @@ import dev.boltmem.common.Limits;
 import dev.boltmem.concurrent.Futures;
 import dev.boltmem.concurrent.Threads;
 import dev.boltmem.platform.NativeSocket;
+import dev.boltmem.platform.Os;
 import dev.boltmem.platform.Poller;
+import dev.boltmem.wire.Message;
 import dev.boltmem.wire.Outbox;
 import java.io.IOException;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
@@ -61,8 +64,7 @@ final class TransferConnections implements AutoCloseable {
         try {
             Poller poller = new Poller(1);
             do {
-                Requests.answerNext(
-                        socket, request -> Requests.reply(socket, request, Futures.join(calls.serve(request)), null));
+                Requests.answerNext(socket, request -> Requests.reply(socket, request, serve(request), null));
                 socket.busyPoll(Requests.BUSY_POLL_MICROS);
             } while (!threads.hasQueuedThreads() && poller.await(List.of(socket), IDLE_MS));
             awaitRequest(socket);
@@ -72,6 +74,16 @@ final class TransferConnections implements AutoCloseable {
         } finally {
             threads.release();
         }
+    }
+
+    /** A start is answered after one round trip, which is over sooner than this thread would wake. */
+    private Object serve(Message request) {
+        CompletableFuture<?> reply = calls.serve(request);
+        long awakeNanos = request.op().equals("start") ? TimeUnit.MICROSECONDS.toNanos(Requests.BUSY_POLL_MICROS) : 0;
+        for (long start = System.nanoTime(); !reply.isDone() && System.nanoTime() - start < awakeNanos; ) {
+            Os.yieldProcessor();
+        }
+        return Futures.join(reply);
     }
 
     @Override
