@@ -2,7 +2,6 @@
 
 import mlx.core as mx
 import mlx_lm.server
-import transformers
 
 from boltmem.engines import _doctor
 
@@ -15,7 +14,8 @@ def test_the_installed_engines_fit(studios, monkeypatch):
 
 def test_an_engine_that_would_be_refused_at_its_start_is_a_warning(monkeypatch):
     monkeypatch.delattr(mlx_lm.server, "sharded_load")
-    monkeypatch.setattr(transformers, "__version__", "4.57.0")
+    # By name, since Transformers replaces its own module as it loads more of itself.
+    monkeypatch.setattr("transformers.__version__", "4.57.0")
     for name, cause in (("mlx-lm", "no mlx_lm.server.sharded_load"), ("transformers", "4.57.0 does not fit")):
         finding = _doctor.check(name)
         assert finding["status"] == "warning"
