@@ -84,7 +84,7 @@ test-sanitized:
 
 test-cross:
 	$(NATIVE_TESTS) cross
-	$(MVN) -q test -Dtest=ChecksumTest -Dtest.crc32c=$(CURDIR)/target/native-test/crc32c-arm64
+	$(MVN) -q test -Dtest=PmullChecksumTest -Dtest.crc32c=$(CURDIR)/target/native-test/crc32c-arm64
 
 # The part of `tools/with-macos-defaults make test` that is nearest to sockets and mappings.
 test-macos-defaults:

@@ -11,23 +11,14 @@ public final class Checksum {
         Shim.bind(Checksum.class);
     }
 
-    /** Whether the shim computes it, by carry-less multiplication. If not, the JDK does. */
-    public static final boolean USES_SHIM = bm_crc32c_available() != 0;
+    /** Whether the shim computes it, with PMULL. If not, the JDK does. */
+    public static final boolean USES_PMULL = bm_crc32c_available() != 0;
 
-    private final boolean inShim;
     private final CRC32C jdk = new CRC32C();
     private int fromShim;
     // The JDK's fast CRC takes a buffer. One over a whole aligned GiB, mapped or not, is seldom replaced.
     private ByteBuffer window = ByteBuffer.allocate(0);
     private long windowAddress = -1;
-
-    public Checksum() {
-        this(USES_SHIM);
-    }
-
-    Checksum(boolean inShim) {
-        this.inShim = inShim;
-    }
 
     public void reset() {
         jdk.reset();
@@ -35,7 +26,7 @@ public final class Checksum {
     }
 
     public void add(long address, long size) {
-        if (inShim) {
+        if (USES_PMULL) {
             fromShim = bm_crc32c(fromShim, address, size);
         } else {
             addWithJdk(address, size);
@@ -60,7 +51,7 @@ public final class Checksum {
     }
 
     public int value() {
-        return inShim ? fromShim : (int) jdk.getValue();
+        return USES_PMULL ? fromShim : (int) jdk.getValue();
     }
 
     private static native int bm_crc32c_available();

@@ -49,7 +49,7 @@ public final class ChecksumProbe {
         if (ours.getAsInt() != jdks.getAsInt()) {
             throw new IOException("the broker's CRC32C differs from the JDK's");
         }
-        String with = Checksum.USES_SHIM ? "with vectors, and " + bestRate(jdks) + " with the JDK's" : "with the JDK's";
+        String with = Checksum.USES_PMULL ? "with PMULL, and " + bestRate(jdks) + " with the JDK's" : "with the JDK's";
         return bestRate(ours) + " " + with + ", on one core";
     }
 

@@ -10,8 +10,8 @@ import java.util.zip.CRC32C;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 
-/** The checksum against the JDK's, at every length up to eight blocks and every alignment in a cache line. */
-class ChecksumTest {
+/** The checksum against the JDK's, at every length up to ten blocks and every alignment in a cache line. */
+class PmullChecksumTest {
     private static final int ALIGNMENTS = 64;
     private static final int LONGEST = 2048;
 
@@ -37,20 +37,11 @@ class ChecksumTest {
 
     @Test
     void thisProcessorsAgrees() throws IOException {
-        agrees(Checksum.USES_SHIM);
-    }
-
-    @Test
-    void theOneForOlderProcessorsAgrees() throws IOException {
-        agrees(false);
-    }
-
-    private void agrees(boolean inShim) throws IOException {
         ByteBuffer expected = expected();
         try (SharedMemory memory = SharedMemory.create(input.length)) {
             RawMemory.view(memory.address(), input.length).put(input);
-            Checksum alone = new Checksum(inShim);
-            Checksum running = new Checksum(inShim);
+            Checksum alone = new Checksum();
+            Checksum running = new Checksum();
             for (int start = 0; start < ALIGNMENTS; start++) {
                 for (int length = 0; length <= LONGEST; length++) {
                     alone.reset();
