@@ -54,6 +54,8 @@ final class WarmUp implements ApplicationListener<ApplicationReadyEvent>, AutoCl
             if (Thread.currentThread().isInterrupted()) {
                 return;
             }
+            // The start and the practice have grown the heap, all of which would become resident in time.
+            System.gc();
             broker.allocator.makeFirstSlab();
             LOG.info("Warmed up with {} rounds of calls", rounds);
             Path archives = ClassArchives.wanted();
