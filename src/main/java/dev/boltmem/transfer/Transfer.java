@@ -41,8 +41,8 @@ public final class Transfer {
     private final Clock clock;
     private final long startNanos;
     private final long startEpochMs;
-    private final Consumer<Transfer> onEnd;
     private final Set<CompletableFuture<Transfer>> waiters = Collections.newSetFromMap(new IdentityHashMap<>(2));
+    private Consumer<Transfer> onEnd;
     private Report report;
     private long endNanos;
     private volatile boolean settled;
@@ -116,6 +116,8 @@ public final class Transfer {
             }
             endNanos = clock.monotonicTime();
             onEnd.accept(this);
+            // The history keeps this record, and must not keep what the callback refers to.
+            onEnd = ended -> {};
             toTell = List.copyOf(waiters);
         }
         toTell.forEach(waiter -> waiter.complete(this));

@@ -140,7 +140,7 @@ public final class Transfers implements AutoCloseable {
         Lease lease = runner != null && peers.isSelf(order.source().node())
                 ? leases.open(runner, order.source().region(), order.id(), Excerpt.spanFor(order, runner))
                 : null;
-        Runnable closeLease = lease == null ? () -> {} : () -> leases.close(lease.number());
+        Runnable closeLease = lease == null ? () -> {} : closerOf(lease.number());
         Order leased = lease == null ? order : order.withLease(lease);
         Transfer transfer = new Transfer(leased, runner, Clock.SYSTEM, ended -> {
             closeLease.run();
@@ -169,6 +169,11 @@ public final class Transfers implements AutoCloseable {
                     }
                 });
         return accepted;
+    }
+
+    /** Takes only the number, so that a queued transfer does not keep the lease's excerpt. */
+    private Runnable closerOf(long lease) {
+        return () -> leases.close(lease);
     }
 
     private CompletableFuture<Report> start(Transfer transfer, Order order) {
