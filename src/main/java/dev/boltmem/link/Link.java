@@ -45,7 +45,8 @@ public interface Link {
     /** How many batches keep it busy. */
     int window();
 
-    BatchLimit batchLimit();
+    /** For a transfer of so many bytes in all. */
+    BatchLimit batchLimit(long transferBytes);
 
     /** Starts a batch without blocking. The link settles it within a deadline, and not while a byte can still land. */
     void fetch(Batch batch);

@@ -134,7 +134,7 @@ final class RdmaLink implements Link {
     }
 
     @Override
-    public BatchLimit batchLimit() {
+    public BatchLimit batchLimit(long transferBytes) {
         long messageBytes = Math.max(status.messageBytes(), LinkProtocol.FRAME_BYTES);
         return new BatchLimit(Math.min(MAX_BATCH_BYTES, MAX_MESSAGES * messageBytes), MAX_MESSAGES);
     }

@@ -20,7 +20,7 @@ import java.util.function.BooleanSupplier;
 
 /** Fetches batches from a peer over whichever of its streams is free. */
 final class TcpLink implements Link {
-    private static final BatchLimit BATCH_LIMIT = new BatchLimit(8 * Sizes.MIB, StreamFormat.MAX_PIECES);
+    private static final long MAX_BATCH_BYTES = 8 * Sizes.MIB;
 
     /** An unwanted batch gets this long to finish, which saves its stream. */
     private static final long GRACE_MS = 250;
@@ -52,9 +52,11 @@ final class TcpLink implements Link {
         return Math.min(streams.get(), TcpService.MAX_STREAMS) + 1;
     }
 
+    /** A transfer of a few MiB is shared among the streams too. */
     @Override
-    public BatchLimit batchLimit() {
-        return BATCH_LIMIT;
+    public BatchLimit batchLimit(long transferBytes) {
+        long share = Sizes.roundUp(Math.max(1, transferBytes / Math.max(1, streams.get())), Sizes.MIB);
+        return new BatchLimit(Math.min(MAX_BATCH_BYTES, share), StreamFormat.MAX_PIECES);
     }
 
     @Override

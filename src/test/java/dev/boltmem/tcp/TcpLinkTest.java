@@ -2,10 +2,13 @@ package dev.boltmem.tcp;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.boltmem.link.Link;
 import dev.boltmem.testing.Bytes;
+import dev.boltmem.testing.Eventually;
 import dev.boltmem.testing.Reply;
 import dev.boltmem.testing.TestBroker;
 import dev.boltmem.transfer.LinkConformance;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -56,6 +59,16 @@ class TcpLinkTest extends LinkConformance {
         assertThat(transfer.get("fallbackReason").asString())
                 .startsWith("On far and near: RDMA is switched off")
                 .containsOnlyOnce("switched off");
+    }
+
+    @Test
+    void aTransferIsSharedAmongTheStreamsInBatchesOf1To8MiB() {
+        Link link = near.broker().peers.get("far").links().get(0);
+        Eventually.holds(() -> assertThat(link.view().streams()).isEqualTo(4));
+
+        assertThat(LongStream.of(1, MIB, 8L * MIB, 9L * MIB, 1L << 40)
+                        .map(bytes -> link.batchLimit(bytes).bytes() / MIB))
+                .containsExactly(1L, 1L, 2L, 3L, 8L);
     }
 
     @Test

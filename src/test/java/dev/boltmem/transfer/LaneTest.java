@@ -48,7 +48,7 @@ class LaneTest {
         }
 
         @Override
-        public BatchLimit batchLimit() {
+        public BatchLimit batchLimit(long transferBytes) {
             return new BatchLimit(BATCH, 100);
         }
 

@@ -54,7 +54,7 @@ final class RelayLink implements Link {
     }
 
     @Override
-    public BatchLimit batchLimit() {
+    public BatchLimit batchLimit(long transferBytes) {
         return BATCH_LIMIT;
     }
 

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.boltmem.common.Limits;
 import dev.boltmem.common.Problem;
-import dev.boltmem.common.Sizes;
 import dev.boltmem.link.Batch;
 import dev.boltmem.link.Link;
 import dev.boltmem.link.Transport;
@@ -19,8 +18,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Segments on their way from one leased source into one held destination. Only serial tasks touch it. */
 public final class Flow {
-    private static final int USUAL_STREAMS = 4;
-
     final Route route;
     final long timeoutMs;
 
@@ -69,13 +66,10 @@ public final class Flow {
 
     Batch nextBatch(Link link) {
         Link.BatchLimit batchLimit =
-                indivisible ? new Link.BatchLimit(Long.MAX_VALUE, Limits.SEGMENTS) : link.batchLimit();
+                indivisible ? new Link.BatchLimit(Long.MAX_VALUE, Limits.SEGMENTS) : link.batchLimit(bytes);
         if (link.transport() == Transport.TCP) {
             // Its sender pays more for scattered reads than its receiver for scattered writes.
             splitter.preferSourceOrder();
-            // So that a transfer of a few MiB uses several streams too.
-            long share = Math.max(Sizes.MIB, Sizes.roundUp(bytes / USUAL_STREAMS, Sizes.MIB));
-            batchLimit = new Link.BatchLimit(Math.min(batchLimit.bytes(), share), batchLimit.pieces());
         }
         Batch batch = new Batch(lease, destination, splitter.next(batchLimit), this::progressed);
         inFlight.put(batch, link);

@@ -47,7 +47,7 @@ public final class LocalLink implements Link, AutoCloseable {
     }
 
     @Override
-    public BatchLimit batchLimit() {
+    public BatchLimit batchLimit(long transferBytes) {
         return BATCH_LIMIT;
     }
 

@@ -59,7 +59,7 @@ class DispatcherTest {
         }
 
         @Override
-        public BatchLimit batchLimit() {
+        public BatchLimit batchLimit(long transferBytes) {
             return new BatchLimit(BATCH_BYTES, 1);
         }
 
