@@ -15,7 +15,7 @@ public record Excerpt(long offset, byte[] bytes) {
     /** As much of it as lies in the source. */
     public record Span(long start, long end) {}
 
-    /** Encoding more takes longer than the round trip. */
+    /** The bytes go as text, on the connection that all other calls share, so they must be few. */
     public static final int MAX_BYTES = 16 << 10;
 
     /** What is worth sending along between this node and the peer. Null unless TCP would carry it, with no relay. */
@@ -26,7 +26,21 @@ public record Excerpt(long offset, byte[] bytes) {
         if (!overTcp || !peer.isDirect()) {
             return null;
         }
-        return order.segments() == null ? new Span(0, Long.MAX_VALUE) : new Segments(order.segments()).sourceSpan();
+        return order.segments() == null ? new Span(0, Long.MAX_VALUE) : shortSpanOf(order.segments());
+    }
+
+    /** From the first byte that the segments read to the last. Null if that is too long, which a large transfer shows at once. */
+    private static @Nullable Span shortSpanOf(long[] triples) {
+        long start = Long.MAX_VALUE;
+        long end = 0;
+        for (int at = 0; at + 2 < triples.length; at += 3) {
+            start = Math.min(start, triples[at]);
+            end = Math.max(end, triples[at] + triples[at + 2]);
+            if (end - start > MAX_BYTES) {
+                return null;
+            }
+        }
+        return new Span(start, end);
     }
 
     /** Null if the span is too long, or the source has failed. A batch then finds out what is wrong. */
@@ -42,8 +56,8 @@ public record Excerpt(long offset, byte[] bytes) {
 
     /** Returns false, having written nothing, unless it has every byte of the segments. */
     public boolean copyTo(Hold destination, Segments segments) {
-        Span needed = segments.sourceSpan();
-        if (offset < 0 || needed.start() < offset || needed.end() - offset > bytes.length) {
+        Span needed = shortSpanOf(segments.triples());
+        if (needed == null || offset < 0 || needed.start() < offset || needed.end() - offset > bytes.length) {
             return false;
         }
         for (int i = 0; i < segments.count(); i++) {

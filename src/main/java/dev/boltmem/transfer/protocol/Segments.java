@@ -62,17 +62,6 @@ public final class Segments {
         return IntStream.range(0, count()).mapToLong(this::length).sum();
     }
 
-    /** From the first byte that they read to the last. */
-    Excerpt.Span sourceSpan() {
-        long start = Long.MAX_VALUE;
-        long end = 0;
-        for (int i = 0; i < count(); i++) {
-            start = Math.min(start, source(i));
-            end = Math.max(end, source(i) + length(i));
-        }
-        return new Excerpt.Span(start, end);
-    }
-
     private String describe(int index) {
         return "Segment [" + source(index) + ", " + destination(index) + ", " + length(index) + "]";
     }
