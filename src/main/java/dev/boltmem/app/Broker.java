@@ -75,6 +75,8 @@ public final class Broker implements AutoCloseable {
     private static final long EXPIRY_SWEEP_MS = 100;
 
     public final Settings settings;
+    public final String version = PropertiesLoaderUtils.loadAllProperties("META-INF/build-info.properties")
+            .getProperty("build.version", "unknown");
     public final NodeIdentity identity;
     public final Timers timers;
     public final List<Registrar> registrars;
@@ -199,7 +201,7 @@ public final class Broker implements AutoCloseable {
             slabs.onRetirement(workers::announceRetirement);
             LocalNode local = new LocalNode(
                     identity,
-                    version(),
+                    version,
                     Instant.now(),
                     settings.peering() != null,
                     allocator,
@@ -222,11 +224,6 @@ public final class Broker implements AutoCloseable {
             close();
             throw failure;
         }
-    }
-
-    private static String version() throws IOException {
-        return PropertiesLoaderUtils.loadAllProperties("META-INF/build-info.properties")
-                .getProperty("build.version", "unknown");
     }
 
     private List<Occupant> occupants() {

@@ -13,7 +13,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
-import org.springframework.boot.info.BuildProperties;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestParam;
@@ -48,11 +47,9 @@ class NodeController {
     record SlabList(List<SlabMaps.View> slabs) {}
 
     private final Broker broker;
-    private final String version;
 
-    NodeController(Broker broker, BuildProperties build) {
+    NodeController(Broker broker) {
         this.broker = broker;
-        this.version = String.valueOf(build.getVersion());
     }
 
     @GetMapping("/node")
@@ -61,7 +58,7 @@ class NodeController {
         Allocator.Usage usage = broker.allocator.usage();
         return new NodeView(
                 broker.identity.name(),
-                version,
+                broker.version,
                 broker.identity.epoch(),
                 ProcessHandle.current().pid(),
                 broker.settings.socket().toString(),

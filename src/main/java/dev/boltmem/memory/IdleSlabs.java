@@ -1,6 +1,7 @@
 package dev.boltmem.memory;
 
 import dev.boltmem.concurrent.Futures;
+import dev.boltmem.concurrent.SharedResult;
 import dev.boltmem.concurrent.Threads;
 import dev.boltmem.concurrent.Timers;
 import io.micrometer.core.instrument.Counter;
@@ -8,7 +9,6 @@ import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
-import org.jspecify.annotations.Nullable;
 
 /** Gives empty slabs back to the system, on a thread of its own, since that waits for link processes. */
 public final class IdleSlabs implements AutoCloseable {
@@ -20,17 +20,18 @@ public final class IdleSlabs implements AutoCloseable {
     // At most one check and one trim are queued.
     private final ExecutorService thread = Threads.pool("idle-slabs", 1, 2);
     private final Counter idleBytes;
-    private final Counter trimmedBytes;
+    private final SharedResult<Allocator.ReleasedSlabs> trim;
     private final Timers.Scheduled checks;
     private CompletableFuture<?> lastCheck = CompletableFuture.completedFuture(null);
-    private @Nullable CompletableFuture<Allocator.ReleasedSlabs> queuedTrim;
 
     public IdleSlabs(Allocator allocator, ScratchPool scratch, Duration timeout, Timers timers, MeterRegistry meters) {
         this.scratch = scratch;
         this.allocator = allocator;
         this.timeout = timeout;
         idleBytes = released(meters, "idle");
-        trimmedBytes = released(meters, "trim");
+        Counter trimmedBytes = released(meters, "trim");
+        trim = new SharedResult<>(
+                thread, () -> counted(trimmedBytes, allocator.releaseEmpty(), scratch.releaseIdle(Duration.ZERO)));
         checks = timers.every(CHECK_MS, this::check);
     }
 
@@ -50,16 +51,8 @@ public final class IdleSlabs implements AutoCloseable {
     }
 
     /** Releases every empty slab now. Callers who come before it has begun share one answer. */
-    public synchronized CompletableFuture<Allocator.ReleasedSlabs> trim() {
-        if (queuedTrim == null) {
-            queuedTrim = Futures.supply(thread, () -> {
-                synchronized (this) {
-                    queuedTrim = null;
-                }
-                return counted(trimmedBytes, allocator.releaseEmpty(), scratch.releaseIdle(Duration.ZERO));
-            });
-        }
-        return queuedTrim.copy();
+    public CompletableFuture<Allocator.ReleasedSlabs> trim() {
+        return trim.get();
     }
 
     private static Allocator.ReleasedSlabs counted(

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.boltmem.common.Code;
 import dev.boltmem.common.Problem;
 import dev.boltmem.concurrent.Futures;
+import dev.boltmem.concurrent.SharedResult;
 import dev.boltmem.concurrent.Threads;
 import dev.boltmem.mesh.Topology;
 import dev.boltmem.peer.Feature;

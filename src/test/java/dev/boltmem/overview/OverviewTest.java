@@ -2,6 +2,7 @@ package dev.boltmem.overview;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.boltmem.concurrent.SharedResult;
 import dev.boltmem.testing.Eventually;
 import dev.boltmem.testing.FaultyProxy;
 import dev.boltmem.testing.TestBroker;

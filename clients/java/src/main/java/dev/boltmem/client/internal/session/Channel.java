@@ -53,7 +53,7 @@ final class Channel {
         ByteBuffer request = Frames.encode(op, true, body);
         Deadline deadline = Deadline.after(timeout.plus(wait));
         if (!lockBefore(deadline)) {
-            throw explained(new SocketTimeoutException(), path, op, timeout);
+            throw unanswered(path, op, timeout);
         }
         try {
             if (ended) {
@@ -167,9 +167,12 @@ final class Channel {
     }
 
     static BoltmemException explained(IOException failure, String path, String op, Duration timeout) {
-        if (!(failure instanceof SocketTimeoutException)) {
-            return new BrokerGoneException(path);
-        }
+        return failure instanceof SocketTimeoutException
+                ? unanswered(path, op, timeout)
+                : new BrokerGoneException(path);
+    }
+
+    private static DeadlineException unanswered(String path, String op, Duration timeout) {
         return new DeadlineException("The broker at " + path + " did not answer " + op + " within " + timeout.toMillis()
                 + " ms. If it is only slow, raise the timeout.");
     }

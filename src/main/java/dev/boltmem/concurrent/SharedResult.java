@@ -1,23 +1,22 @@
-package dev.boltmem.overview;
+package dev.boltmem.concurrent;
 
-import dev.boltmem.concurrent.Futures;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Runs some work once for all who ask before it starts. So it takes one place in a queue, and no result is stale. */
-final class SharedResult<T> {
+public final class SharedResult<T> {
     private final Executor thread;
     private final Supplier<T> work;
     private @Nullable CompletableFuture<T> queued;
 
-    SharedResult(Executor thread, Supplier<T> work) {
+    public SharedResult(Executor thread, Supplier<T> work) {
         this.thread = thread;
         this.work = work;
     }
 
-    synchronized CompletableFuture<T> get() {
+    public synchronized CompletableFuture<T> get() {
         if (queued == null) {
             queued = Futures.supply(thread, this::run);
         }
