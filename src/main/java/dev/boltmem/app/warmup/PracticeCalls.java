@@ -29,8 +29,10 @@ final class PracticeCalls {
 
     private record Started(String id, String state) {}
 
-    private static final int ROUNDS = 2000;
-    private static final long MAX_DURATION_MS = 5000;
+    /** The JVM has little left to compile after these. */
+    private static final int ROUNDS = 4000;
+
+    private static final long MAX_DURATION_MS = 7000;
     private static final int TIMEOUT_MS = 5000;
     private static final int MAX_REPLY_BYTES = 1 << 20;
     /** More than one batch. */

@@ -19,7 +19,7 @@ import org.springframework.boot.context.event.ApplicationReadyEvent;
 import org.springframework.context.ApplicationListener;
 import org.springframework.stereotype.Component;
 
-/** Once the broker is ready, has the JVM compile the paths of calls and transfers, and makes a slab and the class archives. */
+/** Once the broker is ready, makes a slab, has the JVM compile the paths of calls and transfers, and makes the class archives. */
 @Component
 final class WarmUp implements ApplicationListener<ApplicationReadyEvent>, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(WarmUp.class);
@@ -50,13 +50,13 @@ final class WarmUp implements ApplicationListener<ApplicationReadyEvent>, AutoCl
     private void run() {
         Path scratch = Path.of(broker.settings.socket() + ".warm-up");
         try {
+            broker.allocator.makeFirstSlab();
             long rounds = practise(scratch);
             if (Thread.currentThread().isInterrupted()) {
                 return;
             }
             // The start and the practice have grown the heap, all of which would become resident in time.
             System.gc();
-            broker.allocator.makeFirstSlab();
             LOG.info("Warmed up with {} rounds of calls", rounds);
             Path archives = ClassArchives.wanted();
             if (archives != null && ClassArchives.make(archives, scratch)) {
