@@ -53,7 +53,7 @@ def cycles(broker: boltmem.Broker, source: Bytes) -> tuple[float, float]:
 
 def measure() -> list[Row]:
     source = rig.fill_distinct(np.empty(GIB, np.uint8))
-    first, trimmed, cycled = [], [], []
+    first, trimmed, cycled, used = [], [], [], []
     for _ in range(STARTS):
         with rig.pair("first", SETTINGS) as pair:
             first.append(pushes(*pair, has_slab=True))
@@ -61,6 +61,9 @@ def measure() -> list[Row]:
             trimmed.append(pushes(*pair, has_slab=False))
         with rig.broker("cycle", SETTINGS) as broker:
             cycled.append(cycles(broker, source))
+            for _ in range(create.WARM_UP_CYCLES):
+                broker.create(MIB, zeroed=False).delete()
+            used.append(cycles(broker, source))
 
     def row(work: str, samples: list[tuple[float, float]], peer: str, most: float | None) -> Row:
         ours, theirs = map(list, zip(*samples, strict=True))
@@ -70,4 +73,5 @@ def measure() -> list[Row]:
         row("The first push of 1 GiB", first, "a warm one", 1.5),
         row("The same, if the receiver must make a slab", trimmed, "a warm one", None),
         row(f"Create, fill, free 64 MiB, the first {CYCLES} times", cycled, "a plain copy", 1.2),
+        row(f"The same, after {create.WARM_UP_CYCLES:,} more", used, "a plain copy", None),
     ]

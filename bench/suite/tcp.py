@@ -16,7 +16,7 @@ from harness import rig
 from harness.rig import GIB, MIB
 from harness.rows import Row, Target, in_turns
 from suite import tcp_engines, tcp_floor, tcp_ucx, tcp_work
-from suite.tcp_work import PAGES, WHOLE, WORKS
+from suite.tcp_work import PAGES, SMALLEST, WHOLE, WORKS
 
 LAYERS = 32
 ROUNDS = 7
@@ -57,9 +57,11 @@ class Route:
 
         return self._rate(WHOLE, push_each)
 
-    def bare(self, *, sendfile: bool) -> float:
+    def bare(self, stream_count: int, *, sendfile: bool) -> float:
         tcp_work.spoil(self._received)
-        rate = GIB / tcp_floor.bare_seconds(self._source, self._destination, sendfile=sendfile)
+        rate = GIB / tcp_floor.bare_seconds(
+            self._source, self._destination, sendfile=sendfile, stream_count=stream_count
+        )
         tcp_work.check(WHOLE, self._received, self._sent)
         return rate
 
@@ -82,7 +84,8 @@ def measure() -> list[Row]:
             contenders |= {f"{path} {work}": functools.partial(route.work, work) for work in WORKS}
             contenders[f"{path} sealed"] = functools.partial(route.work, WHOLE, sealed=True)
             contenders[f"{path} layers"] = route.layers
-            contenders[f"{path} bare"] = functools.partial(route.bare, sendfile=path == "sendfile")
+            for count in (1, 4):
+                contenders[f"{path} bare {count}"] = functools.partial(route.bare, count, sendfile=path == "sendfile")
         in_turns(contenders, rounds=0, warm_ups=WARM_UPS)
         peers: dict[str, list[str]] = {work: [] for work in WORKS}
         for engine in tcp_engines.ENGINES:
@@ -113,13 +116,14 @@ def _rows(path: str, rates: dict[str, list[float]], peers: dict[str, list[str]])
                 best.append(peer)
         return [row(title, ours, peer, f"{peer}, {work}", least if peer == best[0] else None) for peer in best]
 
-    bare = "a bare loop, no checksum", f"{path} bare"
+    bare = "a bare loop, no checksum", f"{path} bare 4"
     rows = [row("1 GiB, sealed", "sealed", *bare, 0.9), row(WHOLE, WHOLE, *bare, 0.9)]
     rows += against_peers("1 GiB, sealed", "sealed", WHOLE, 1.3)[:1]
     for work in WORKS:
         rows += against_peers(work, work, work, 1.3 if work in (WHOLE, PAGES) else 1)
     return [
         *rows,
+        row(SMALLEST, SMALLEST, "a bare loop on one stream, as each of them has", f"{path} bare 1"),
         row(f"{LAYERS} signalled layers", "layers", "the whole", f"{path} {WHOLE}", 0.9),
         row(WHOLE, WHOLE, "UCX on one hot buffer of 1 MiB", "hot"),
     ]

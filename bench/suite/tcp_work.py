@@ -16,7 +16,8 @@ Segments = NDArray[np.int64]
 PAGE = 32 * KIB
 WHOLE = "1 GiB"
 PAGES = "32,768 shuffled segments"
-SIZES = {WHOLE: GIB, "16 transfers of 64 MiB": 64 * MIB, "128 of 8 MiB": 8 * MIB, "1,024 of 1 MiB": MIB}
+SMALLEST = "1,024 of 1 MiB"
+SIZES = {WHOLE: GIB, "16 transfers of 64 MiB": 64 * MIB, "128 of 8 MiB": 8 * MIB, SMALLEST: MIB}
 WORKS = [*SIZES, PAGES]
 
 

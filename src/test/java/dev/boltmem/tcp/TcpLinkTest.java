@@ -63,7 +63,7 @@ class TcpLinkTest extends LinkConformance {
 
     @Test
     void aTransferIsSharedAmongTheStreamsInBatchesOf1To8MiB() {
-        Link link = near.broker().peers.get("far").links().get(0);
+        Link link = near.inside().peers.get("far").links().get(0);
         Eventually.holds(() -> assertThat(link.view().streams()).isEqualTo(4));
 
         assertThat(LongStream.of(1, MIB, 8L * MIB, 9L * MIB, 1L << 40)
