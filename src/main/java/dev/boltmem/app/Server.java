@@ -38,17 +38,25 @@ import java.util.Objects;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.boot.SpringApplication;
-import org.springframework.boot.autoconfigure.SpringBootApplication;
+import org.springframework.boot.SpringBootConfiguration;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.context.event.ApplicationReadyEvent;
 import org.springframework.boot.web.server.autoconfigure.ServerProperties;
 import org.springframework.context.ApplicationListener;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.ComponentScan;
 import org.springframework.core.env.Environment;
 import tools.jackson.databind.json.JsonMapper;
 
-/** Serves a {@link Broker} over HTTP. */
-@SpringBootApplication(scanBasePackages = "dev.boltmem", proxyBeanMethods = false)
+/**
+ * Serves a {@link Broker} over HTTP. Reading every class to find the components would take a tenth of the start, so
+ * outside three packages only controllers are found, by their names.
+ */
+@SpringBootConfiguration(proxyBeanMethods = false)
+@EnableAutoConfiguration
+@ComponentScan({"dev.boltmem.app", "dev.boltmem.web", "dev.boltmem.region.http"})
+@ComponentScan(basePackages = "dev.boltmem", resourcePattern = "**/*Controller.class")
 public class Server {
     private static final Logger LOG = LoggerFactory.getLogger(Server.class);
 
