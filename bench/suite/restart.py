@@ -45,7 +45,12 @@ def create_and_delete(broker: boltmem.Broker) -> float:
 
 
 def measure_start() -> Row:
-    with BrokerProcess("full", KEEPING, jvm_options=()) as full, BrokerProcess("bare", KEEPING, jvm_options=()) as bare:
+    # One broker's warm-up would slow the other's start, and make an empty slab, which no restart keeps.
+    settings = {**KEEPING, "boltmem.warm-up": "false"}
+    with (
+        BrokerProcess("full", settings, jvm_options=()) as full,
+        BrokerProcess("bare", settings, jvm_options=()) as bare,
+    ):
         with boltmem.connect(full.url) as broker:
             for number in range(REGIONS):
                 with broker.create(SIZE, name=f"kept-{number}") as region:
