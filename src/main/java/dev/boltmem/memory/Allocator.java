@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
@@ -37,7 +38,7 @@ public final class Allocator implements AutoCloseable {
         void giveBack(long least, long wanted);
     }
 
-    private static final long LEND_WAIT_MS = 1000;
+    static final long LEND_WAIT_MS = 1000;
     /** How long a create waits for lent slabs that are in use. Most uses are one copy, or one write to disk. */
     private static final long BORROWER_WAIT_MS = 2000;
 
@@ -56,6 +57,7 @@ public final class Allocator implements AutoCloseable {
     private final Placement placement;
     private volatile Borrower borrower = (least, wanted) -> {};
     private volatile Supplier<List<Occupant>> occupants = List::of;
+    private volatile CompletableFuture<Void> firstSlab = CompletableFuture.completedFuture(null);
     private long changes;
 
     /** {@code slabBytes} is the most that a shared slab has. */
@@ -94,6 +96,8 @@ public final class Allocator implements AutoCloseable {
     /** Makes the one empty slab that would be kept after any use, if there is none yet and memory is ample. May block. */
     public void makeFirstSlab() {
         lockGrowth();
+        CompletableFuture<Void> made = new CompletableFuture<>();
+        firstSlab = made;
         try {
             if (slabs().isEmpty()
                     && unusedBytes() >= 2 * slabBytes
@@ -101,6 +105,7 @@ public final class Allocator implements AutoCloseable {
                 addEmpty(source.create(slabBytes));
             }
         } finally {
+            made.complete(null);
             growth.unlock();
         }
     }
@@ -160,6 +165,8 @@ public final class Allocator implements AutoCloseable {
 
     /** Null if regions need the capacity, a long create is under way, or the system refuses. May block. */
     public @Nullable Slab lend(long size) {
+        // No region needs the slab that is made ahead, so it is no reason to refuse.
+        Threads.awaitEnd(firstSlab, GROWTH_WAIT_MS);
         if (!tryLockGrowth(LEND_WAIT_MS)) {
             return null;
         }

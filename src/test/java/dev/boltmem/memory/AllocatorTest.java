@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.boltmem.common.NodeIdentity;
+import dev.boltmem.concurrent.Threads;
 import dev.boltmem.platform.MemoryHeadroom;
 import dev.boltmem.platform.RawMemory;
 import dev.boltmem.testing.Eventually;
@@ -93,6 +94,19 @@ class AllocatorTest {
             all.forEach(allocator::free);
             allocator.close();
         }
+    }
+
+    @Test
+    void aSlabThatIsSlowToMakeAheadCostsTheCacheNoEntry() {
+        CountedSlabs source = new CountedSlabs();
+        Allocator slow = new Allocator(16 * MIB, 4 * MIB, source, Clock.SYSTEM);
+        CompletableFuture<Void> begun = new CompletableFuture<>();
+        source.beforeCreate = () -> Threads.sleep(begun.complete(null) ? 3 * Allocator.LEND_WAIT_MS / 2 : 0);
+        CompletableFuture<Void> ahead = CompletableFuture.runAsync(slow::makeFirstSlab);
+        begun.join();
+
+        assertThat(slow.lend(MIB)).isNotNull();
+        ahead.join();
     }
 
     @ParameterizedTest

@@ -10,6 +10,7 @@ final class CountedSlabs implements SlabSource {
     private static final SharedMemory ONE_PAGE = onePage();
 
     long spareBytes = Long.MAX_VALUE;
+    Runnable beforeCreate = () -> {};
     int made;
     long madeBytes;
     int mostAtOnce;
@@ -30,6 +31,7 @@ final class CountedSlabs implements SlabSource {
 
     @Override
     public Slab create(long size) {
+        beforeCreate.run();
         made++;
         madeBytes += size;
         mostAtOnce = Math.max(mostAtOnce, made - retired);
