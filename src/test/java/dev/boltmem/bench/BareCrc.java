@@ -2,11 +2,12 @@ package dev.boltmem.bench;
 
 import dev.boltmem.client.Broker;
 import dev.boltmem.client.Region;
+import dev.boltmem.platform.Checksum;
+import dev.boltmem.platform.RawMemory;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.util.zip.CRC32C;
 
-/** Times one call of the JDK's CRC32C, which the link process uses too, over a region's own memory. */
+/** Times one call of the link process's own CRC32C over a region's own memory. */
 public final class BareCrc {
     private BareCrc() {}
 
@@ -16,10 +17,10 @@ public final class BareCrc {
         try (Broker broker = Broker.connect(arguments[0]);
                 Region region = broker.open(arguments[1])) {
             ByteBuffer bytes = region.window();
-            CRC32C crc = new CRC32C();
+            Checksum crc = new Checksum();
             rounds.serve(() -> {
                 long start = System.nanoTime();
-                crc.update(bytes.clear());
+                crc.add(RawMemory.addressOf(bytes), bytes.capacity());
                 return System.nanoTime() - start;
             });
         }
